@@ -7,8 +7,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/foldlog/foldlog/fold/internal/index"
 	"github.com/foldlog/foldlog/internal/envelope"
-	"github.com/foldlog/foldlog/internal/index"
 	"github.com/foldlog/foldlog/internal/rawjson"
 )
 

@@ -6,7 +6,7 @@ import (
 	"errors"
 
 	"github.com/foldlog/foldlog/eventlog"
-	"github.com/foldlog/foldlog/internal/index"
+	"github.com/foldlog/foldlog/fold/internal/index"
 )
 
 // Options configures a [Folder]. The zero value folds every line and writes nothing.

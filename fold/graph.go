@@ -5,8 +5,8 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/foldlog/foldlog/fold/internal/index"
 	"github.com/foldlog/foldlog/internal/envelope"
-	"github.com/foldlog/foldlog/internal/index"
 	"github.com/foldlog/foldlog/internal/rawjson"
 )
 

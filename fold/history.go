@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/foldlog/foldlog/eventlog"
+	"github.com/foldlog/foldlog/fold/internal/index"
 	"github.com/foldlog/foldlog/internal/envelope"
-	"github.com/foldlog/foldlog/internal/index"
 )
 
 // Origin is the event behind a change: the domain event, if the change came in a pair.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/foldlog/foldlog/eventlog"
-	"github.com/foldlog/foldlog/internal/index"
+	"github.com/foldlog/foldlog/fold/internal/index"
 )
 
 // Require returns a node, or an [eventlog.ErrNotFound] that suggests similar ids.

@@ -9,8 +9,8 @@ import (
 	"sync"
 
 	"github.com/foldlog/foldlog/eventlog"
+	"github.com/foldlog/foldlog/fold/internal/index"
 	"github.com/foldlog/foldlog/internal/envelope"
-	"github.com/foldlog/foldlog/internal/index"
 )
 
 // block is a run of whole lines and what was parsed from them.

@@ -8,7 +8,7 @@ import (
 	"github.com/foldlog/foldlog/ledger"
 )
 
-// BenchmarkRecord is for profiles. The figures come from internal/bench, beside their baselines.
+// BenchmarkRecord is for profiles. The figures come from cmd/internal/bench, beside their baselines.
 func BenchmarkRecord(b *testing.B) {
 	l, err := ledger.Init(b.Context(), b.TempDir(), ledger.Options{})
 	require.NoError(b, err)

@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/foldlog/foldlog/fold"
-	"github.com/foldlog/foldlog/internal/delta"
+	"github.com/foldlog/foldlog/ledger/internal/delta"
 )
 
 // Document declares a named piece of working state whose value is a T, kept as JSON.

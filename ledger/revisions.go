@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/foldlog/foldlog/fold"
-	"github.com/foldlog/foldlog/internal/delta"
 	"github.com/foldlog/foldlog/internal/envelope"
 	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/ledger/internal/delta"
 )
 
 // Each revision of a state document replaces its node. It holds the whole

@@ -12,9 +12,9 @@ import (
 	"strings"
 
 	"github.com/foldlog/foldlog/fold"
-	"github.com/foldlog/foldlog/internal/delta"
 	"github.com/foldlog/foldlog/internal/envelope"
 	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/ledger/internal/delta"
 )
 
 // Revision is a state document at one time, as JSON. [Document] is the typed form.

@@ -1,7 +1,6 @@
 package pgstore_test
 
 import (
-	"os"
 	"sync"
 	"testing"
 
@@ -25,10 +24,6 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	if url := os.Getenv(workerURL); url != "" {
-		work(url)
-		return
-	}
 	m.Run()
 	if running != nil {
 		_ = running.Close()

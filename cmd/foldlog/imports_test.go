@@ -73,7 +73,7 @@ func TestDirectImports(t *testing.T) {
 				assert.Equal(t, "gitstore", top(folder), "%s imports %s", folder, path)
 			}
 			if own, ok := strings.CutPrefix(path, module); ok && folder == "cmd/foldlog" {
-				assert.Equal(t, "internal/cli", own)
+				assert.Equal(t, "cmd/internal/cli", own)
 			}
 		}
 	}

@@ -1,7 +1,7 @@
 package fulltext
 
 // The weights of the score. They are round, and serve short turns of talk, long
-// lessons and abstracts alike; `go run ./internal/bench -only ranking` measures a change.
+// lessons and abstracts alike; `go run ./cmd/internal/bench -only ranking` measures a change.
 const (
 	saturation  = 1.2 // BM25's k1
 	lengthBias  = 0.5 // BM25's b

@@ -1,0 +1,234 @@
+package viewer
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/foldlog/foldlog/cmd/internal/request"
+	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/internal/plain"
+	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/lineage"
+)
+
+const (
+	storyDepth   = 24 // a longer chain goes on in the story of its last node
+	historyShown = 100
+	marksShown   = 500
+	propsShown   = 200
+)
+
+// story is a lineage report without its raw edges, of which a hub has too many to send.
+type story struct {
+	Node      lineage.Brief     `json:"node"`
+	Run       *storyRun         `json:"run"`
+	Why       []lineage.Section `json:"why"`
+	Effects   []lineage.Effect  `json:"effects"`
+	Props     []prop            `json:"props"`
+	Artifacts []artifact        `json:"artifacts"`
+	Document  *content          `json:"document"` // the value of a state document, whose props may hold only its last edit
+	History   []change          `json:"history"`
+	Earlier   int               `json:"earlier"` // changes before those in History
+
+	edges int // how much work it was to tell
+}
+
+type storyRun struct {
+	ID      fold.ID `json:"id"`
+	Task    string  `json:"task"`
+	Outcome string  `json:"outcome"`
+	Open    bool    `json:"open"`
+}
+
+// prop is a dotted path and its value as text, so that the browser rounds no number.
+type prop [2]string
+
+type change struct {
+	fold.Origin
+	Op    string `json:"op"`
+	Props []prop `json:"props"`
+}
+
+// report is what the lineage command prints. Facts have no place in the log,
+// so those that a run taught count from its end, or from now if it is open.
+func (v *view) report(ctx context.Context, g *fold.Graph, id fold.ID, opts lineage.Options) (*lineage.Report, error) {
+	m := v.recollection.memory
+	if run, _ := g.Run(id); run.Finished == nil && g != v.g {
+		m = nil
+	}
+	opts.StoryOnly = true
+	return request.Lineage(ctx, g, m, id, opts)
+}
+
+// tell returns a node's story in a graph, or nil if the node is not in it.
+func (v *view) tell(ctx context.Context, g *fold.Graph, id fold.ID) (*story, error) {
+	if _, exists := g.Kind(id); !exists {
+		return nil, g.Err()
+	}
+	r, err := v.report(ctx, g, id, lineage.Options{Depth: storyDepth})
+	if err != nil {
+		return nil, err
+	}
+	s := &story{
+		Node: shorten(lineage.Describe(g, r.Root)), Why: r.Why, Effects: r.Effects, Props: flatten("", r.Root.Props, valueLimit), Artifacts: artifactsOf(r.Root),
+		History: []change{}, Earlier: max(0, len(r.History)-historyShown), edges: len(r.Incoming) + len(r.Outgoing) + len(r.History),
+	}
+	if r.Root.Kind == fold.KindState {
+		s.Document = new(v.document(g, r.Root))
+	}
+	if run := r.Run; run != nil {
+		s.Run = &storyRun{run.ID, plain.Clip(run.Task, titleLimit), plain.Clip(run.Outcome, titleLimit), run.Finished == nil}
+	}
+	s.eachStep(func(step *lineage.Step) {
+		step.Brief = shorten(step.Brief)
+		s.edges++
+	})
+	for _, c := range r.History[s.Earlier:] {
+		props := flatten("", c.Data, titleLimit)
+		if c.Op == "CreateNode" && len(r.History) < 2 { // the props are those of the node
+			props = slices.DeleteFunc(props, func(p prop) bool { return p[0] != "status" })
+		}
+		s.History = append(s.History, change{c.Origin, c.Op, props})
+	}
+	return s, nil
+}
+
+func (s *story) eachStep(visit func(*lineage.Step)) {
+	var walk func(steps []lineage.Step)
+	walk = func(steps []lineage.Step) {
+		for i := range steps {
+			visit(&steps[i])
+			walk(steps[i].Steps)
+		}
+	}
+	for _, section := range s.Why {
+		walk(section.Steps)
+	}
+}
+
+// flatten lists the values in the JSON at a path, leaving out the empty ones.
+func flatten(path string, data []byte, limit int) []prop {
+	props, more := []prop{}, 0
+	var add func(path string, value []byte)
+	add = func(path string, value []byte) {
+		if rawjson.IsObject(value) {
+			if path != "" {
+				path += "."
+			}
+			for key, member := range rawjson.Members(value) {
+				add(path+string(key), member)
+			}
+			return
+		}
+		text := textOf(value)
+		if text != "" && len(props) == propsShown {
+			more++
+		} else if text != "" {
+			props = append(props, prop{plain.Clip(path, titleLimit), plain.Clip(text, limit)})
+		}
+	}
+	if add(path, data); more > 0 {
+		props = append(props, prop{"…", plain.Count(more, "more value")})
+	}
+	return props
+}
+
+// textOf returns a string as it is, a list with one item a line, and any other value as its JSON.
+func textOf(value []byte) string {
+	var text string
+	var items []json.RawMessage
+	if json.Unmarshal(value, &text) == nil {
+		return text
+	} else if json.Unmarshal(value, &items) != nil {
+		return string(value)
+	}
+	lines := make([]string, len(items))
+	for i, item := range items {
+		lines[i] = string(item)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// span places a node on the slider.
+type span struct {
+	First int   `json:"first"` // the first stop that has the node
+	Marks []int `json:"marks"` // stops by which a node of its story was recorded or changed
+}
+
+func (v *view) span(present *story) span {
+	s := span{First: v.stopAfter(present.Node.Origin.Seq)}
+	mark := func(id fold.ID) {
+		for _, c := range v.g.History(id) {
+			s.Marks = append(s.Marks, max(s.First, v.stopAfter(c.Seq)))
+		}
+	}
+	mark(present.Node.ID)
+	present.eachStep(func(step *lineage.Step) { mark(step.ID) })
+	for r := range v.g.In(present.Node.ID) { // a hub lists only its newest neighbours
+		origin, _ := v.g.Origin(r.From)
+		s.Marks = append(s.Marks, max(s.First, v.stopAfter(origin.Seq)))
+	}
+	slices.Sort(s.Marks)
+	s.Marks = slices.Compact(s.Marks)
+	s.Marks = s.Marks[max(0, len(s.Marks)-marksShown):]
+	return s
+}
+
+// moment is a node's story at one stop.
+type moment struct {
+	span
+	Stop  int    `json:"stop"`
+	Story *story `json:"story"` // nil before the node was recorded
+}
+
+func (v *view) moment(ctx context.Context, id, run fold.ID) (m moment, err error) {
+	if _, err := v.g.Require(id); err != nil {
+		return m, err
+	} else if m.Stop, err = v.stopOf(run); err != nil {
+		return m, err
+	} else if m.Story, err = v.tell(ctx, v.g, id); err != nil {
+		return m, err
+	}
+	if m.span = v.span(m.Story); m.Stop < len(v.stops) {
+		m.Story, err = v.tell(ctx, v.graphAt(m.Stop), id)
+	}
+	return m, err
+}
+
+// crowd is the neighbours that a hub's story only counts, newest first.
+type crowd struct {
+	Role  string         `json:"role"`
+	Kind  string         `json:"kind"`
+	Steps []lineage.Step `json:"steps"`
+
+	total int
+}
+
+// crowds lists the members of each crowd around a story's own node, up to a limit for each.
+func (v *view) crowds(ctx context.Context, g *fold.Graph, id fold.ID, wanted []crowd, limit int) ([]crowd, error) {
+	if _, err := g.Require(id); err != nil {
+		return nil, err
+	}
+	r, err := v.report(ctx, g, id, lineage.Options{All: true, Depth: 1})
+	if err != nil {
+		return nil, err
+	}
+	for i := range wanted {
+		c := &wanted[i]
+		c.Steps = []lineage.Step{}
+		for _, section := range r.Why {
+			for _, step := range slices.Backward(section.Steps) {
+				if step.Role == c.Role && step.Kind == c.Kind && len(c.Steps) < limit {
+					if step.Title != "" {
+						step.Details = nil
+					}
+					step.Brief, step.Cut = shorten(step.Brief), false
+					c.Steps = append(c.Steps, step)
+				}
+			}
+		}
+	}
+	return wanted, nil
+}
