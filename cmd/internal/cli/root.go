@@ -20,6 +20,7 @@ import (
 
 	"github.com/foldlog/foldlog/cmd/internal/request"
 	"github.com/foldlog/foldlog/internal/plain"
+	"github.com/foldlog/foldlog/internal/remedy"
 	"github.com/foldlog/foldlog/ledger"
 	"github.com/foldlog/foldlog/memory"
 )
@@ -64,7 +65,7 @@ func Main() int {
 	if !a.started {
 		code = 2
 	}
-	if a.note("foldlog: " + err.Error() + a.hint(code, err, cmd)); isHook(cmd) {
+	if a.note("foldlog: " + remedy.Explain(err) + a.hint(code, err, cmd)); isHook(cmd) {
 		return 0
 	}
 	return code
