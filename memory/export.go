@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/foldlog/foldlog/internal/plain"
+	"github.com/foldlog/foldlog/internal/remedy"
 	"github.com/foldlog/foldlog/ledger"
 )
 
@@ -111,10 +112,16 @@ func (e *export) check(x *index, im *importer) error {
 		}
 	}
 	if len(unknown) > 0 {
-		return fmt.Errorf("%w: the export would replace %s in %s with text that the memory lacks; take it in with `foldlog import perstate`, or choose another folder:\n\t%s",
-			ledger.ErrConflict, plain.Count(len(unknown), "file"), e.root.Name(), strings.Join(unknown[:min(10, len(unknown))], "\n\t"))
+		return e.importFirst(fmt.Errorf("%w: the export would replace %s in %s with text that the memory lacks:\n\t%s",
+			ledger.ErrConflict, plain.Count(len(unknown), "file"), e.root.Name(), strings.Join(unknown[:min(10, len(unknown))], "\n\t")))
 	}
 	return e.checkHistory(x)
+}
+
+// importFirst adds the remedies for a folder that holds something the memory lacks.
+func (e *export) importFirst(err error) error {
+	err = remedy.Run(err, "take that in first", "foldlog", "import", "perstate", e.root.Name())
+	return remedy.Run(err, "export elsewhere", "foldlog", "export", "markdown", "FOLDER")
 }
 
 // checkHistory keeps one agent's export from replacing another's.
@@ -125,8 +132,7 @@ func (e *export) checkHistory(x *index) error {
 	}
 	for data := range bytes.Lines(old) {
 		if data = bytes.TrimSpace(data); json.Valid(data) && x.byID(decode(data).ID) == nil {
-			return fmt.Errorf("%w: %s holds an export with facts that this memory lacks; take them in with `foldlog import perstate`, or choose another folder",
-				ledger.ErrConflict, e.root.Name())
+			return e.importFirst(fmt.Errorf("%w: %s holds an export with facts that this memory lacks", ledger.ErrConflict, e.root.Name()))
 		}
 	}
 	return nil

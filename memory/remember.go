@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/internal/plain"
+	"github.com/foldlog/foldlog/internal/remedy"
 	"github.com/foldlog/foldlog/internal/words"
 	"github.com/foldlog/foldlog/ledger"
 )
@@ -39,14 +41,17 @@ type DuplicateError struct {
 	Similarity float64 // the share of their words that both have, up to 1
 }
 
-// Error names the match, and the ways on.
+// Error names the match.
 func (e *DuplicateError) Error() string {
-	return fmt.Sprintf("a fact like this %v (%.0f%% of the words): %s\n\t%s\nreplace it with --supersedes %[3]s, or keep both with --force",
+	return fmt.Sprintf("a fact like this %v (%.0f%% of the words): %s\n\t%s",
 		ledger.ErrExists, 100*e.Similarity, e.Match.ID, plain.Clip(plain.Line(e.Match.Text), 300))
 }
 
-// Unwrap returns [ledger.ErrExists].
-func (e *DuplicateError) Unwrap() error { return ledger.ErrExists }
+// Unwrap returns [ledger.ErrExists], with the remedies of replacing the match and of keeping both.
+func (e *DuplicateError) Unwrap() error {
+	err := remedy.Repeat(ledger.ErrExists, "replace it", "supersedes", e.Match.ID)
+	return remedy.Repeat(err, "keep both", "force", "")
+}
 
 const largeText = 100_000
 
@@ -61,7 +66,7 @@ func (m *Memory) change(ctx context.Context, f func(*index) ([]*line, error)) (r
 			return nil, nil
 		} else if size := len(lines[0].Text); size > largeText {
 			r.Warning = fmt.Sprintf("the text is %d KB, and every clone keeps it for ever; "+
-				"consider a summary here and the rest as an artifact (`foldlog attach ID --kind K --file F`)", size/1000)
+				"consider a summary here and the rest in an attached file", size/1000)
 		}
 		return lines, nil
 	})
@@ -77,9 +82,8 @@ func (m *Memory) Remember(ctx context.Context, n Note) (Receipt, error) {
 	fresh := line{Fact: Fact{Text: tidy(n.Text), Title: oneLine(n.Title), Kind: kindKey(n.Kind), Tags: distinct(n.Tags)}}
 	if fresh.Text == "" {
 		return Receipt{}, fmt.Errorf("%w fact: it has no text", ledger.ErrInvalid)
-	} else if fresh.Kind == "entity" || fresh.Kind == "relation" || fresh.Kind == "retraction" {
-		return Receipt{}, fmt.Errorf("%w kind %q: `entity set`, `relate` and `forget` make those", ledger.ErrInvalid, fresh.Kind)
-	} else if err := cmp.Or(checkNames("kind", fresh.Kind), checkNames("tag", fresh.Tags...)); err != nil {
+	}
+	if err := cmp.Or(checkPlainKind(fresh.Kind), checkNames("kind", fresh.Kind), checkNames("tag", fresh.Tags...)); err != nil {
 		return Receipt{}, err
 	}
 	var repeated *line
@@ -98,9 +102,24 @@ func (m *Memory) Remember(ctx context.Context, n Note) (Receipt, error) {
 		return []*line{m.stamp(l, old)}, nil
 	})
 	if r.Existing && !repeated.covers(&fresh) {
-		r.Warning = fmt.Sprintf("%s has this text and keeps its own title, kind and tags; change them with --supersedes %[1]s", r.ID)
+		r.Warning = fmt.Sprintf("%s has this text and keeps its own title, kind and tags, until a fact supersedes it", r.ID)
 	}
 	return r, err
+}
+
+// Entities, relations and retractions are written by calls of their own.
+var (
+	changeEntity   = eventlog.Remedy{Purpose: "add or change an entity", Command: []string{"foldlog", "entity", "set", "KEY"}}
+	changeRelation = eventlog.Remedy{Purpose: "add or change a relation", Command: []string{"foldlog", "relate", "FROM", "TYPE", "TO"}}
+	withdrawFact   = eventlog.Remedy{Purpose: "withdraw a fact", Command: []string{"foldlog", "forget", "ID", "--reason", "REASON"}}
+)
+
+func checkPlainKind(kind string) error {
+	instead, reserved := map[string]eventlog.Remedy{"entity": changeEntity, "relation": changeRelation, "retraction": withdrawFact}[kind]
+	if !reserved {
+		return nil
+	}
+	return instead.On(fmt.Errorf("%w kind %q: it is reserved, and a plain fact cannot have it", ledger.ErrInvalid, kind))
 }
 
 // covers reports whether l has all the labels that a note asks for.
@@ -133,7 +152,8 @@ func (x *index) toSupersede(id string, l *line) (old, done *line, err error) {
 	if old, err = x.require(id); err != nil {
 		return nil, nil, err
 	} else if old.class != classFact {
-		return nil, nil, fmt.Errorf("%w: %s is not a plain fact; change an entity with `entity set`, and a relation with `relate`", ledger.ErrInvalid, id)
+		err = fmt.Errorf("%w: %s is not a plain fact", ledger.ErrInvalid, id)
+		return nil, nil, changeRelation.On(changeEntity.On(err))
 	}
 	for _, head := range x.heads(old.thread) {
 		if head.Text == l.Text && head.covers(l) && (head.ID == old.ID || old.Status != Live) {

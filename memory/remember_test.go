@@ -124,7 +124,7 @@ func TestLargeTextIsStoredWithAWarning(t *testing.T) {
 	a := inMemory(t)
 	r, err := a.Remember(t.Context(), memory.Note{Text: strings.Repeat("filler ", 15_000) + "needle"})
 	require.NoError(t, err)
-	assert.Contains(t, r.Warning, "artifact")
+	assert.Contains(t, r.Warning, "attached file")
 	hits, err := a.Recall(t.Context(), memory.Query{Text: "needle"})
 	require.NoError(t, err)
 	assert.Regexp(t, `^…(filler )+needle$`, hits[0].Snippet)

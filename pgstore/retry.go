@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/foldlog/foldlog/eventlog"
+	"github.com/foldlog/foldlog/internal/remedy"
 )
 
 // query is work on a connection that is safe to do again.
@@ -116,7 +117,8 @@ func (s *Store) explain(err error) error {
 	case code == codeReadOnly:
 		return fmt.Errorf("%s is %w: %s", s.place, eventlog.ErrReadOnly, cause(err))
 	case code == codeNoDatabase:
-		return fmt.Errorf("%s %w: %s; create it with `createdb`", s.place, eventlog.ErrNotFound, cause(err))
+		err = fmt.Errorf("%s %w: %s", s.place, eventlog.ErrNotFound, cause(err))
+		return remedy.Run(err, "create it", "createdb", "NAME")
 	case code == codeNoPrivilege || strings.HasPrefix(code, "28"):
 		return fmt.Errorf("%w by %s: %s", eventlog.ErrDenied, s.place, cause(err))
 	default:

@@ -31,6 +31,7 @@ import (
 
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/internal/plain"
+	"github.com/foldlog/foldlog/internal/remedy"
 )
 
 // Options configures a [Store]. The zero value is the safe one. A URL can set
@@ -104,9 +105,11 @@ func (s *Store) chooseAgent(ctx context.Context) error {
 	case err != nil:
 		return err
 	case len(agents) == 0:
-		return fmt.Errorf("agent %w: %s holds none yet; `foldlog store load` in an agent repo adds one", eventlog.ErrNotFound, s.place)
+		err = fmt.Errorf("agent %w: %s holds none yet", eventlog.ErrNotFound, s.place)
+		return remedy.Run(err, "add one from its repo", "foldlog", "store", "load")
 	case len(agents) > 1:
-		return fmt.Errorf("%w: %s holds %d agents, so name one (--agent or $FOLDLOG_AGENT): %s", eventlog.ErrInvalid, s.place, len(agents), plain.Clip(fmt.Sprintf("%q", agents), 400))
+		err = fmt.Errorf("%w: %s holds %d agents, and none was named: %s", eventlog.ErrInvalid, s.place, len(agents), plain.Clip(fmt.Sprintf("%q", agents), 400))
+		return remedy.Repeat(err, "name one", "agent", "NAME")
 	}
 	s.agent, s.known = agents[0], true
 	return nil
