@@ -14,6 +14,7 @@ import (
 	"github.com/foldlog/foldlog/internal/plain"
 	"github.com/foldlog/foldlog/internal/policy"
 	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/internal/remedy"
 )
 
 // Approval is a request to let one held write through.
@@ -57,9 +58,9 @@ type HeldError struct {
 	what    string
 }
 
-// Error says what is held, and how to approve it.
+// Error says what is held. The command that approves it is among the error's [eventlog.Remedies].
 func (e *HeldError) Error() string {
-	return fmt.Sprintf("held for approval: %s. Someone else must run `foldlog approve %s --actor user:NAME`; then repeat this call", e.what, e.Request)
+	return fmt.Sprintf("held for approval as %s: %s", e.Request, e.what)
 }
 
 // Unwrap returns [ErrDenied] and [ErrNeedsApproval].
@@ -86,7 +87,8 @@ func (t *tx) release(r Recorder, h hold, content func() []byte) ([]envelope.Op, 
 		return nil, fmt.Errorf("%w: the request to %s (%s) was rejected: %s", ErrDenied, request.Title(), request.ID, request.Text("status_reason"))
 	}
 	t.owed = true
-	return nil, &HeldError{Request: request.ID, what: request.Title() + ": " + request.Summary()}
+	held := &HeldError{Request: request.ID, what: request.Title() + ": " + request.Summary()}
+	return nil, remedy.Run(held, "approve it as someone else, so that this call succeeds when repeated", "foldlog", "approve", string(request.ID), "--actor", "user:NAME")
 }
 
 // admit puts a write that is no pair to the gates.
@@ -177,7 +179,9 @@ func (t *tx) answer(r Recorder, id ID, verdict Status, reason string) error {
 	case err != nil:
 		return err
 	case request.Kind != fold.KindApproval:
-		return fmt.Errorf("%w: %q is a %s, not an approval request; `foldlog approvals` lists those, and `foldlog record decision` judges anything else", ErrInvalid, id, request.Kind)
+		err = fmt.Errorf("%w: %q is a %s, not an approval request", ErrInvalid, id, request.Kind)
+		err = remedy.Run(err, "list the requests", "foldlog", "approvals")
+		return remedy.Run(err, "judge it", "foldlog", "record", "decision", "--target", string(id), "--status", string(verdict), "--reason", "REASON")
 	case request.Status() == Used:
 		return fmt.Errorf("%w: %s was approved and has been used", ErrConflict, id)
 	}
@@ -199,7 +203,8 @@ func (t *tx) answer(r Recorder, id ID, verdict Status, reason string) error {
 
 func mayApprove(actor Actor, request fold.Node) error {
 	if actor == requester(request) {
-		return fmt.Errorf("%w: %s asked for %s, and so cannot approve it; say who does with --actor user:NAME", ErrDenied, actor, request.ID)
+		err := fmt.Errorf("%w: %s asked for %s, and so cannot approve it", ErrDenied, actor, request.ID)
+		return remedy.Repeat(err, "say who approves", "actor", "user:NAME")
 	}
 	for _, list := range approversOf(request) {
 		if !policy.Among(list, actor) {

@@ -8,8 +8,10 @@ import (
 	"io"
 
 	"github.com/foldlog/foldlog/internal/envelope"
+	"github.com/foldlog/foldlog/internal/layout"
 	"github.com/foldlog/foldlog/internal/plumbing"
 	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/internal/remedy"
 )
 
 // maxArtifactBytes stays well below the size at which git hosts refuse a file.
@@ -69,7 +71,7 @@ func pointAt(a *Artifact, data []byte) plumbing.File {
 	return plumbing.File{Path: a.URI, Data: data}
 }
 
-func contentPath(hash string) string { return "artifacts/sha256/" + hash[:2] + "/" + hash[2:] }
+func contentPath(hash string) string { return layout.Content(hash) }
 
 // store writes the files of a record before the record that names them.
 func (t *tx) store(files []plumbing.File) error {
@@ -100,7 +102,8 @@ func (l *Ledger) Content(a Artifact) ([]byte, error) {
 		return nil, err
 	}
 	if sha256.Sum256(data) != [sha256.Size]byte(want) {
-		return nil, fmt.Errorf("%s is %w: it does not match its hash; `git restore` it", a.URI, ErrDamaged)
+		err := fmt.Errorf("%s is %w: it does not match its hash", a.URI, ErrDamaged)
+		return nil, remedy.Run(err, "bring back what was committed", "git", "restore", a.URI)
 	}
 	return data, nil
 }

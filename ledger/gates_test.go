@@ -161,9 +161,9 @@ func TestAnApprovalLetsExactlyThatWriteThroughOnce(t *testing.T) {
 	for want, err := range map[string]error{
 		"cannot approve it":   l.Approve(ctx, request, ""),
 		"approved by user":    l.As(ledger.Actor{Kind: "agent", ID: "friend"}).Approve(ctx, request, ""),
-		"only `foldlog appro": l.SetStatus(ctx, request, ledger.Approved, ""),
-		"only `foldlog appr":  l.Apply(ctx, ledger.UpdateNode(request, raw(`{"requested_by":{"id":"other"}}`))),
-		"only `foldlog app":   l.Apply(ctx, ledger.CreateNode("forged", fold.KindApproval, nil)),
+		"only approving or r": l.SetStatus(ctx, request, ledger.Approved, ""),
+		"only approving or":   l.Apply(ctx, ledger.UpdateNode(request, raw(`{"requested_by":{"id":"other"}}`))),
+		"only approving":      l.Apply(ctx, ledger.CreateNode("forged", fold.KindApproval, nil)),
 	} {
 		require.ErrorIs(t, err, ledger.ErrDenied)
 		assert.ErrorContains(t, err, want)

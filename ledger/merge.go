@@ -13,6 +13,7 @@ import (
 	"github.com/foldlog/foldlog/gitstore"
 	"github.com/foldlog/foldlog/internal/envelope"
 	"github.com/foldlog/foldlog/internal/plumbing"
+	"github.com/foldlog/foldlog/internal/remedy"
 )
 
 // MergeSpec describes a merge.
@@ -81,15 +82,17 @@ func (m Merged) refusal(branch string) error {
 	for _, c := range m.Conflicts {
 		names = append(names, string(c.ID))
 	}
-	return fmt.Errorf("%w: both this branch and %s changed %s; nothing was merged. Say which side wins with --prefer ours or --prefer theirs",
-		ErrConflict, branch, strings.Join(names, ", "))
+	err := fmt.Errorf("%w: both this branch and %s changed %s; nothing was merged", ErrConflict, branch, strings.Join(names, ", "))
+	err = remedy.Repeat(err, "let this branch win", "prefer", "ours")
+	return remedy.Repeat(err, "let the other win", "prefer", "theirs")
 }
 
 // planMerge narrows what is incoming, and returns the nodes, as they are to be, that appending alone may leave otherwise.
 // A node is in conflict if each side has taken it somewhere else from the events that they share.
 func (t *tx) planMerge(in *plumbing.Incoming, spec MergeSpec, m *Merged) (restate []fold.Node, err error) {
 	if in.IdentityDiffers {
-		t.ledger.warn("the identity on " + spec.Branch + " differs and is not merged; to take it, copy its files and run `foldlog identity update`")
+		err := fmt.Errorf("the identity on %s differs and is not merged", spec.Branch)
+		t.ledger.warn(remedy.Explain(remedy.Run(err, "take it once you have copied its files", "foldlog", "identity", "update")))
 	}
 	if in.Uncommitted {
 		t.ledger.warn(spec.Branch + " has uncommitted records in its worktree, and only what is committed is merged")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/foldlog/foldlog/internal/packs"
 	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/internal/remedy"
 )
 
 // nodeCreated is the event of a node whose kind has no event of its own.
@@ -33,7 +34,8 @@ func (r Recorder) RecordNode(ctx context.Context, node Node) (ID, error) {
 	if node.Kind == "" {
 		d.fail("it needs a kind")
 	} else if kind := spelled(node.Kind, packs.Kinds); slices.Contains(packs.Kinds, kind) && kind != "policy" && kind != "behavior" {
-		d.fail("this kind has a helper of its own (`foldlog record --help` lists them)")
+		d.fail("this kind has a helper of its own")
+		d.err = remedy.Run(d.err, "list the helpers", "foldlog", "record", "--help")
 	}
 	d.props = d.json("props", node.Props)
 	for _, link := range node.Links {

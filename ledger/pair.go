@@ -10,6 +10,7 @@ import (
 	"github.com/foldlog/foldlog/internal/envelope"
 	"github.com/foldlog/foldlog/internal/plumbing"
 	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/internal/remedy"
 	"github.com/foldlog/foldlog/internal/secrets"
 )
 
@@ -176,8 +177,8 @@ func (t *tx) sanitise(r Recorder, p *pair) (err error) {
 }
 
 func tooLarge(size int) error {
-	return fmt.Errorf("%w record: %d bytes is over the limit of 1 MiB for an event; "+
-		"keep a summary here and store the rest as an artifact (`foldlog attach ID --kind K --file F`)", ErrInvalid, size)
+	err := fmt.Errorf("%w record: %d bytes is over the limit of 1 MiB for an event", ErrInvalid, size)
+	return remedy.Run(err, "store the rest as an artifact once a summary is recorded", "foldlog", "attach", "ID", "--kind", "KIND", "--file", "FILE")
 }
 
 // cause returns the id of the event that causes a record: a behavior's trigger,
@@ -196,7 +197,8 @@ func (t *tx) cause(r Recorder, p pair) (string, error) {
 	if p.kind == "" || envelope.MayBeRoot([]byte(p.kind)) {
 		return "", nil
 	} else if p.about == "" {
-		return "", fmt.Errorf("%w: %s needs a cause; start a run first (`foldlog run start --task ...`), or link it to a node", ErrInvalid, p.kind)
+		err := fmt.Errorf("%w: %s needs a cause: a run, or a link to a node", ErrInvalid, p.kind)
+		return "", remedy.Run(err, "start a run", "foldlog", "run", "start", "--task", "TASK")
 	}
 	origin, ok := t.graph.Origin(p.about)
 	if !ok {

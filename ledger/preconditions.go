@@ -19,6 +19,8 @@ import (
 	"github.com/foldlog/foldlog/internal/project"
 )
 
+var errNoWorktree = errors.New("the patch names no worktree")
+
 // checkPreconditions sorts out those of a patch that fail, and those that cannot be checked.
 func (b *batch) checkPreconditions(patch fold.Node) (failed, unchecked []string) {
 	for _, c := range conditions.Preconditions.Of(patch, "preconditions") {
@@ -51,7 +53,7 @@ func (b *batch) contradiction(patch fold.Node, c conditions.Condition) (string, 
 	}
 	dir := cmp.Or(b.promotion.Project, patch.Text("base_project_ref", "worktree"))
 	if dir == "" {
-		return "", errors.New("the patch names no worktree (name the project with --project)")
+		return "", errNoWorktree
 	} else if c.Form == conditions.FileHashIs {
 		return otherHash(dir, c.Name, c.Hash)
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/foldlog/foldlog/internal/envelope"
 	"github.com/foldlog/foldlog/internal/policy"
 	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/internal/remedy"
 )
 
 // Promotion is what promoting a patch may need beyond its id.
@@ -83,7 +84,11 @@ func (b *batch) promote(patch fold.Node) error {
 	if failed != nil {
 		return &conflictError{patch.ID, strings.Join(failed, "; ")}
 	} else if unchecked != nil && !b.promotion.AcceptUnchecked {
-		return fmt.Errorf("%w: patch %q cannot be promoted: %s. Supply what is missing, or go ahead with --accept-unchecked", ErrDenied, patch.ID, strings.Join(unchecked, "; "))
+		err := fmt.Errorf("%w: patch %q cannot be promoted: %s", ErrDenied, patch.ID, strings.Join(unchecked, "; "))
+		if b.promotion.Project == "" && patch.Text("base_project_ref", "worktree") == "" {
+			err = remedy.Repeat(err, "name the project", "project", "DIR")
+		}
+		return remedy.Repeat(err, "go ahead without the check", "accept-unchecked", "")
 	} else if unchecked != nil {
 		b.ops = append(b.ops, UpdateNode(patch.ID, json.RawMessage(rawjson.Object{}.Raw("unchecked_preconditions", stringsJSON(unchecked)))).op)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/foldlog/foldlog/internal/plain"
 	"github.com/foldlog/foldlog/internal/policy"
 	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/internal/remedy"
 )
 
 // lifecycle gives the statuses that a patch may move to from each. Steps may be skipped, but not undone.
@@ -67,12 +68,16 @@ func (t *tx) checkRatchet(patch ID) error {
 	case decisions[0].Status() != Approved:
 		missing = append(missing, fmt.Sprintf("its latest decision, %s, is %s and not Approved", decisions[0].ID, decisions[0].Status()))
 	case need.UserDecides && t.decider(decisions[0].ID) != "user":
-		missing = append(missing, fmt.Sprintf("its latest decision, %s, is not a user's (record one with --actor user:NAME)", decisions[0].ID))
+		missing = append(missing, fmt.Sprintf("its latest decision, %s, is not a user's", decisions[0].ID))
 	}
-	if missing != nil {
-		return fmt.Errorf("%w: patch %q cannot be promoted: %s", ErrDenied, patch, strings.Join(missing, ", and "))
+	if missing == nil {
+		return nil
 	}
-	return nil
+	err := fmt.Errorf("%w: patch %q cannot be promoted: %s", ErrDenied, patch, strings.Join(missing, ", and "))
+	if need.UserDecides {
+		return remedy.Run(err, "approve it as a user", "foldlog", "record", "decision", "--target", string(patch), "--status", "approved", "--reason", "REASON", "--actor", "user:NAME")
+	}
+	return err
 }
 
 func missingEvals(need *policy.Ratchet, evals []fold.Node) (missing []string) {

@@ -111,7 +111,7 @@ func TestInputAtTheLimitsIsKept(t *testing.T) {
 	l := agenttest.New(t, ledger.Options{})
 	require.NoError(t, errOf(l.RecordGoal(ctx, ledger.Goal{Title: "deep", Metadata: nested(95)})))
 	require.NoError(t, errOf(l.RecordGoal(ctx, ledger.Goal{Title: "long", Summary: strings.Repeat("a ", 1<<19-400)})))
-	assert.ErrorContains(t, errOf(l.RecordGoal(ctx, ledger.Goal{Title: strings.Repeat("a ", 1<<20)})), "artifact")
+	assert.ErrorContains(t, errOf(l.RecordGoal(ctx, ledger.Goal{Title: strings.Repeat("a ", 1<<20)})), "1 MiB")
 	for range 2 {
 		odd := ledger.Goal{ID: "odd", Title: "a\xffb", Metadata: raw("[\"\\ud800\",\"\xfe\",9007199254740993]")}
 		require.NoError(t, errOf(l.RecordGoal(ctx, odd)))

@@ -9,6 +9,7 @@ import (
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/envelope"
 	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/internal/remedy"
 	"github.com/foldlog/foldlog/ledger/internal/delta"
 )
 
@@ -110,7 +111,9 @@ func (r *revisions) value(i int) (value []byte, weight int, err error) {
 		value, err = delta.Apply(delta.Canonical(value), edits...)
 	}
 	if err != nil || value == nil || want.hashOf(value) != want.Hash {
-		return nil, 0, fmt.Errorf("revision %d of the state document %q is %w: it does not match its hash; read an earlier one with --at, or replace it with `foldlog state set`", want.Revision, want.Name, ErrDamaged)
+		err = fmt.Errorf("revision %d of the state document %q is %w: it does not match its hash", want.Revision, want.Name, ErrDamaged)
+		err = remedy.Run(err, "read an earlier one", "foldlog", "state", "get", want.Name, "--at", "EVENT")
+		return nil, 0, remedy.Run(err, "replace it with the JSON on stdin", "foldlog", "state", "set", want.Name)
 	}
 	return value, weight, nil
 }

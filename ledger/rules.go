@@ -9,9 +9,11 @@ import (
 	"strings"
 
 	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/internal/layout"
 	"github.com/foldlog/foldlog/internal/packs"
 	"github.com/foldlog/foldlog/internal/plumbing"
 	"github.com/foldlog/foldlog/internal/policy"
+	"github.com/foldlog/foldlog/internal/remedy"
 	"github.com/foldlog/foldlog/internal/secrets"
 )
 
@@ -81,7 +83,8 @@ func (r *rules) usable() error {
 	if r.malformed == nil {
 		return nil
 	}
-	return fmt.Errorf("%w; nothing can be recorded until it is mended and committed (`foldlog commit --include .agent`)", r.malformed)
+	err := fmt.Errorf("%w; nothing can be recorded until it is mended and committed", r.malformed)
+	return remedy.Run(err, "commit the mended file", "foldlog", "commit", "--include", layout.Rules)
 }
 
 func (t *tx) allowedSecrets() ([]byte, error) { return t.rules.files[secrets.AllowPath], nil }

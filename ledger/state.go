@@ -14,6 +14,7 @@ import (
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/envelope"
 	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/internal/remedy"
 	"github.com/foldlog/foldlog/ledger/internal/delta"
 )
 
@@ -75,12 +76,13 @@ func (l *Ledger) head(g *fold.Graph, key string) (*head, error) {
 
 func (l *Ledger) warnOfRivals(h *head) {
 	if h.rivals != nil {
-		l.warn(fmt.Sprintf("the state document %q was changed on two machines at once, and the later change stands; `foldlog state history` shows both", h.Name))
+		err := fmt.Errorf("the state document %q was changed on two machines at once, and the later change stands", h.Name)
+		l.warn(remedy.Explain(remedy.Run(err, "see both", "foldlog", "state", "history", h.Name)))
 	}
 }
 
 func errNoState(key string) error {
-	return fmt.Errorf("state document %q %w; `foldlog state list` shows those there are", key, ErrNotFound)
+	return remedy.Run(fmt.Errorf("state document %q %w", key, ErrNotFound), "see those there are", "foldlog", "state", "list")
 }
 
 // State returns a state document as a graph of this ledger has it, now or in the past.

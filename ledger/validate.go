@@ -120,9 +120,9 @@ func (b *batch) checkOwner(node fold.Node) error {
 	switch {
 	case b.own || b.saving:
 	case node.Kind == fold.KindApproval:
-		return fmt.Errorf("%w: %q is an approval request, which only `foldlog approve` and `foldlog reject` change", ErrDenied, node.ID)
+		return fmt.Errorf("%w: %q is an approval request, which only approving or rejecting it changes", ErrDenied, node.ID)
 	case node.Kind == fold.KindState:
-		return fmt.Errorf("%w: %q is a state document, which only `foldlog state set` changes", ErrDenied, node.ID)
+		return fmt.Errorf("%w: %q is a state document, which only saving it changes", ErrDenied, node.ID)
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/plain"
+	"github.com/foldlog/foldlog/internal/remedy"
 )
 
 // Blame leads from a line of code to the patch behind it.
@@ -54,7 +55,8 @@ func Why(ctx context.Context, g *fold.Graph, file string, line int) (b Blame, er
 	if b.Commit != "" {
 		base = r.base(ctx, b.Commit+"^")
 		if shallow, _ := r.line(ctx, "rev-parse", "--is-shallow-repository"); base == "" && shallow == "true" {
-			return b, fmt.Errorf("commit %w: %s is a shallow clone, whose history ends at %.10s; run `git fetch --unshallow` there", eventlog.ErrNotFound, r.Top, b.Commit)
+			err := fmt.Errorf("commit %w: %s is a shallow clone, whose history ends at %.10s", eventlog.ErrNotFound, r.Top, b.Commit)
+			return b, remedy.Run(err, "fetch the rest", "git", "-C", r.Top, "fetch", "--unshallow")
 		}
 	}
 	patches, touching, elsewhere := slices.Collect(g.Newest(fold.KindPatch)), map[fold.ID]bool{}, map[fold.ID]bool{}
@@ -89,14 +91,15 @@ func Why(ctx context.Context, g *fold.Graph, file string, line int) (b Blame, er
 		}
 	}
 	if b.Commit == "" {
-		return b, fmt.Errorf("patch %w: the change to %s is not committed, and no patch made on HEAD modifies that file; record one with `foldlog record patch --project DIR`", eventlog.ErrNotFound, b.Path)
+		err = fmt.Errorf("patch %w: the change to %s is not committed, and no patch made on HEAD modifies that file", eventlog.ErrNotFound, b.Path)
+		return b, remedy.Run(err, "record one", "foldlog", "record", "patch", "--title", "TITLE", "--project", r.Top)
 	}
-	return b, fmt.Errorf("patch %w: the code comes from commit %.10s (%.80s), which no patch holds; record one with `foldlog record patch --project DIR --commits %.10[2]s`",
-		eventlog.ErrNotFound, b.Commit, b.Subject)
+	err = fmt.Errorf("patch %w: the code comes from commit %.10s (%.80s), which no patch holds", eventlog.ErrNotFound, b.Commit, b.Subject)
+	return b, remedy.Run(err, "record one", "foldlog", "record", "patch", "--title", "TITLE", "--project", r.Top, "--commits", fmt.Sprintf("%.10s", b.Commit))
 }
 
 func errNoFile(path string) error {
-	return fmt.Errorf("file %q %w; give its path from the working folder, or from --project", path, eventlog.ErrNotFound)
+	return remedy.Repeat(fmt.Errorf("file %q %w", path, eventlog.ErrNotFound), "look for it in another folder", "project", "DIR")
 }
 
 func standing(patch fold.Node) int {

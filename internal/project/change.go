@@ -13,7 +13,9 @@ import (
 	"strings"
 
 	"github.com/foldlog/foldlog/eventlog"
+	"github.com/foldlog/foldlog/internal/layout"
 	"github.com/foldlog/foldlog/internal/packs"
+	"github.com/foldlog/foldlog/internal/remedy"
 )
 
 // Change is what a patch does to a project.
@@ -46,7 +48,8 @@ func (r Repo) Uncommitted(ctx context.Context) (c Change, err error) {
 		return c, err
 	}
 	if err = r.compare(ctx, &c, "diff-index", ""); err == nil && len(c.Paths) == 0 {
-		err = fmt.Errorf("%w patch: %s has no uncommitted change; name its commits with --commits, such as --commits HEAD", eventlog.ErrInvalid, r.Top)
+		err = fmt.Errorf("%w patch: %s has no uncommitted change", eventlog.ErrInvalid, r.Top)
+		err = remedy.Repeat(err, "take its last commit", "commits", "HEAD")
 	}
 	return c, err
 }
@@ -150,7 +153,7 @@ func (r Repo) compare(ctx context.Context, c *Change, command, tip string) (err 
 
 // recordPaths is what recording changes in an agent repo. That is no part of a patch.
 var recordPaths = []string{
-	"state/events.jsonl", "state/events", "artifacts/sha256", "snapshots", "journal/JOURNAL.md",
+	"state/events.jsonl", "state/events", layout.ContentDir, "snapshots", "journal/JOURNAL.md",
 	"memory/facts.jsonl", "memory/active_memory.md", packs.OwnPath,
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/internal/gitcmd"
+	"github.com/foldlog/foldlog/internal/remedy"
 )
 
 // maxOutput bounds what is kept of git's answer. It is the limit of an artifact.
@@ -37,7 +38,9 @@ func Open(ctx context.Context, dir string) (Repo, error) {
 	return Repo{Top: top}, nil
 }
 
-var errTooLarge = fmt.Errorf("%w change: its diff is over 32 MiB; have git ignore what is generated, or name the files with --modifies", eventlog.ErrInvalid)
+var errTooLarge = remedy.Repeat(
+	fmt.Errorf("%w change: its diff is over 32 MiB; have git ignore what is generated", eventlog.ErrInvalid),
+	"name the files yourself", "modifies", "PATH")
 
 type bounded struct {
 	data []byte

@@ -6,6 +6,7 @@ import (
 
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/internal/plumbing"
+	"github.com/foldlog/foldlog/internal/remedy"
 	"github.com/foldlog/foldlog/ledger"
 	"github.com/foldlog/foldlog/pgstore"
 )
@@ -40,7 +41,8 @@ func UpdateIdentity(ctx context.Context, store *pgstore.Store, l *ledger.Ledger,
 		return err
 	})
 	if err != nil && commit != "" {
-		return "", fmt.Errorf("the identity is committed as %.10s but not shared; run `foldlog store load`, and if that refuses, undo the commit and repeat this: %w", commit, err)
+		err = fmt.Errorf("the identity is committed as %.10s but not shared: %w", commit, err)
+		return "", remedy.Run(err, "share it (if that is refused, undo the commit and repeat this call)", "foldlog", "store", "load")
 	} else if err != nil {
 		return "", err
 	}

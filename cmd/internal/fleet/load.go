@@ -16,6 +16,7 @@ import (
 	"github.com/foldlog/foldlog/internal/plain"
 	"github.com/foldlog/foldlog/internal/plumbing"
 	"github.com/foldlog/foldlog/internal/policy"
+	"github.com/foldlog/foldlog/internal/remedy"
 	"github.com/foldlog/foldlog/ledger"
 	"github.com/foldlog/foldlog/pgstore"
 )
@@ -47,7 +48,7 @@ func Load(ctx context.Context, from *ledger.Ledger, store *pgstore.Store) (loade
 	}
 	files, err := committed(repo)
 	if err != nil {
-		return loaded, fmt.Errorf("only what is committed can be shared, and %w; `foldlog init` there commits it", err)
+		return loaded, remedy.Run(fmt.Errorf("only what is committed can be shared, and %w", err), "commit it", "foldlog", "init", repo.Dir())
 	} else if err := checkRules(files); err != nil {
 		return loaded, fmt.Errorf("nothing was loaded, since it would stop every worker: %w", err)
 	}
@@ -152,7 +153,8 @@ func loadContent(ctx context.Context, repo *gitstore.Repo, w plumbing.Sharer, st
 		if err != nil {
 			return err
 		} else if fmt.Sprintf("%x", sha256.Sum256(data)) != hash {
-			return fmt.Errorf("%s is %w: it does not match its hash; `git restore` it", name, eventlog.ErrDamaged)
+			err := fmt.Errorf("%s is %w: it does not match its hash", name, eventlog.ErrDamaged)
+			return remedy.Run(err, "bring back what was committed", "git", "restore", name)
 		} else if err := w.Put(name, data); err != nil {
 			return err
 		}
