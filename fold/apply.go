@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
+	"math/bits"
 	"slices"
 	"sync"
 
@@ -22,6 +23,9 @@ const (
 // every mergeEvery-th change keeps the whole.
 const mergeEvery = 64
 
+// goldenRatio is odd, so multiplying by it mixes a checksum and loses none of it.
+const goldenRatio = 0x9e3779b97f4a7c15
+
 // tables is an index with the lock that lets frozen graphs read it as it grows.
 type tables struct {
 	mu sync.RWMutex
@@ -32,6 +36,7 @@ type tables struct {
 type totals struct {
 	Kinds     map[uint32]int // nodes, by the name of their kind
 	Relations int
+	Checksum  uint64   // of the last event; only the builder reads it
 	Open      []uint32 // names of the open runs, oldest first
 	Skipped   oddity   // ops on absent nodes
 	Repeated  oddity   // events with an id that was seen before
@@ -70,12 +75,14 @@ type place struct {
 	segment, line int
 }
 
-func (b *builder) apply(e *envelope.Event, idHash uint32, at place) {
+func (b *builder) apply(line *parsed, at place) {
+	e := &line.Event
+	b.Checksum = bits.RotateLeft64(b.Checksum*goldenRatio, 31) ^ line.lineHash
 	counts := b.Counts()
 	number := counts.Events + 1
 	b.actor = append(append(append(b.actor[:0], e.ActorKind...), 0), e.ActorID...)
 	record := index.Event{
-		Time: e.Time, Kind: b.Intern(e.Kind), Actor: b.Intern(b.actor),
+		Time: e.Time, Checksum: b.Checksum, Kind: b.Intern(e.Kind), Actor: b.Intern(b.actor),
 		Cause: b.cause(e.Cause, number), Ops: counts.Ops, Segment: uint32(at.segment),
 	}
 	var kept []byte
@@ -84,7 +91,7 @@ func (b *builder) apply(e *envelope.Event, idHash uint32, at place) {
 	} else {
 		record.Run = b.runOf(e, record.Cause, number)
 	}
-	if !b.AddEvent(record, e.ID, idHash, kept) {
+	if !b.AddEvent(record, e.ID, line.idHash, kept) {
 		if b.Repeated.Count++; b.Repeated.Count == 1 {
 			b.Repeated.First = fmt.Sprintf("%s line %d, %q", at.file, at.line, e.ID)
 		}

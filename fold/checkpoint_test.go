@@ -27,7 +27,7 @@ func answers(t require.TestingT, g *fold.Graph) string {
 	touched, edges := g.Touched(g.Events() / 2)
 	origin, _ := g.Event("e3")
 	all := []any{
-		g, g.Through(g.Events() / 2), g.Events(), nodes, relations, g.Warnings(), touched, edges, origin,
+		g, g.Through(g.Events() / 2), g.Events(), g.Checksum(), g.Prefix(g.Events() / 2).Checksum(), nodes, relations, g.Warnings(), touched, edges, origin,
 		slices.Collect(g.Runs()), slices.Collect(g.OpenRuns()), slices.Collect(g.Newest("goal")),
 	}
 	for _, name := range slices.Concat(nodeIDs, runIDs) {
@@ -165,6 +165,15 @@ func TestCheckpoint(t *testing.T) {
 		c.write(events[:1])
 		_, err := g.MarshalJSON()
 		assert.Error(t, err)
+	})
+	t.Run("does not heal from a log that was edited meanwhile", func(t *testing.T) {
+		c, edited := saved(t), slices.Clone(events)
+		g := update(t, c.folder())
+		c.harm(c.layers()[0], func(b []byte) []byte { return make([]byte, len(b)) })
+		edited[50].TimeMS++
+		c.write(edited)
+		_, err := g.MarshalJSON()
+		assert.ErrorContains(t, err, "the log changed")
 	})
 	t.Run("is not needed", func(t *testing.T) {
 		c := &cached{root: t.TempDir(), t: t}

@@ -132,18 +132,24 @@ func (f *Folder) load(ctx context.Context) {
 		_, err := f.log.Read(ctx, eventlog.Events, state.Cursor, func(eventlog.Part) error { return errEnough })
 		return err == nil || errors.Is(err, errEnough)
 	})
-	log := f.log
-	ix.Rebuild = func(events uint32) (*index.Index, error) {
-		fresh := newBuilder(index.New())
-		_, err := fresh.foldLog(context.Background(), log, eventlog.Cursor{}, events, nil)
-		if errors.Is(err, errEnough) {
-			err = nil
-		}
-		return fresh.Index, err
-	}
-	if f.builder = newBuilder(ix); raw != nil {
+	ix.Rebuild = func(events uint32) (*index.Index, error) { return refold(f.log, events, state.Totals.Checksum) }
+	f.builder = newBuilder(ix)
+	if raw != nil {
 		f.builder.totals, f.cursor = state.Totals, state.Cursor
 	}
+}
+
+// refold folds the first events of the log again, in place of a damaged checkpoint that had the given checksum.
+func refold(log eventlog.Reader, events uint32, checksum uint64) (*index.Index, error) {
+	fresh := newBuilder(index.New())
+	_, err := fresh.foldLog(context.Background(), log, eventlog.Cursor{}, events, nil)
+	if err != nil && !errors.Is(err, errEnough) {
+		return nil, err
+	}
+	if fresh.Checksum != checksum {
+		return nil, errors.New("the log changed while its checkpoint was rebuilt; try again")
+	}
+	return fresh.Index, nil
 }
 
 // saveAfter is how many events a new process folds rather than checkpoint them.

@@ -42,6 +42,16 @@ func (g *Graph) Version() int { return int(g.limit.Ops) }
 // Events returns how many events were folded.
 func (g *Graph) Events() int { return int(g.limit.Events) }
 
+// Checksum identifies the lines that were folded, and is 0 for none. Keep it
+// beside anything that is derived from a graph: it differs once one of those
+// lines is edited, removed or moved. It is not cryptographic.
+func (g *Graph) Checksum() uint64 {
+	if g.limit.Events == 0 {
+		return 0
+	}
+	return read(g, func() uint64 { return g.t.Event(g.limit.Events).Checksum })
+}
+
 // Err is nil unless the graph's checkpoint proved damaged while it was read
 // and the log could not replace it. Then some answers were empty.
 func (g *Graph) Err() error { return g.t.Err() }

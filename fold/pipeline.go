@@ -8,6 +8,8 @@ import (
 	"runtime"
 	"sync"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/fold/internal/index"
 	"github.com/foldlog/foldlog/internal/envelope"
@@ -24,8 +26,9 @@ type block struct {
 
 type parsed struct {
 	envelope.Event
-	idHash uint32
-	line   int // within the block, from 1
+	idHash   uint32
+	lineHash uint64
+	line     int // within the block, from 1
 }
 
 var blockPool = sync.Pool{New: func() any { return new(block) }}
@@ -37,7 +40,8 @@ func (k *block) parse(text []byte, startsFile bool) {
 		text = envelope.TrimBOM(text)
 	}
 	for line := range bytes.Lines(text) {
-		if k.lines++; envelope.Blank(line) {
+		k.lines++
+		if envelope.Blank(line) {
 			continue
 		}
 		k.events = append(k.events, parsed{line: k.lines})
@@ -50,6 +54,7 @@ func (k *block) parse(text []byte, startsFile bool) {
 			return
 		}
 		e.idHash = index.Hash(e.ID)
+		e.lineHash = xxhash.Sum64(bytes.TrimSpace(line))
 	}
 }
 
@@ -65,7 +70,7 @@ func (b *builder) applyBlock(k *block, at *place, limit uint32) error {
 			return errEnough
 		}
 		e := &k.events[i]
-		b.apply(&e.Event, e.idHash, place{at.file, at.segment, at.line + e.line})
+		b.apply(e, place{at.file, at.segment, at.line + e.line})
 	}
 	if at.line += k.lines; k.fault != nil {
 		return &eventlog.DamageError{File: at.file, Line: at.line, Cause: k.fault}

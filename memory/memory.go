@@ -26,8 +26,8 @@ type Memory struct {
 	facts, nodes *cache.Cache
 }
 
-// indexVersion changes whenever the same lines would be indexed differently.
-const indexVersion = "2"
+// indexVersion changes whenever the same lines would be indexed or stored differently.
+const indexVersion = "3"
 
 // Open returns the memory of a ledger, and has each run that the ledger
 // finishes bring memory/active_memory.md up to date. It reads nothing until it is used.

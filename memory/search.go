@@ -28,15 +28,14 @@ CREATE TABLE nodes(row INTEGER PRIMARY KEY, id TEXT UNIQUE, kind TEXT, tombstone
 
 // nodesProgress names the prefix of the log that the index of nodes has.
 type nodesProgress struct {
-	Events, Version int
-	LastEvent       string
-	Rows            int64
-	Size            fulltext.Size
+	Events   int
+	Checksum uint64 // of those events
+	Rows     int64
+	Size     fulltext.Size
 }
 
 func (p nodesProgress) isPrefixOf(g *fold.Graph) bool {
-	last, _ := g.EventAt(p.Events)
-	return p.Events <= g.Events() && last.EventID == p.LastEvent && g.Prefix(p.Events).Version() == p.Version
+	return p.Events <= g.Events() && g.Prefix(p.Events).Checksum() == p.Checksum
 }
 
 var errPast = errors.New("the index is ahead of the graph")
@@ -54,7 +53,8 @@ func (m *Memory) Search(ctx context.Context, g *fold.Graph, q Query) (hits []Nod
 	search := func(db *cache.DB) error {
 		p := cache.Begin[nodesProgress](db, false)
 		if !db.Made() || p.Events != g.Events() || !p.isPrefixOf(g) {
-			if p = cache.Begin[nodesProgress](db, true); p.Events > g.Events() && p.isPrefixOf(now) {
+			p = cache.Begin[nodesProgress](db, true)
+			if p.Events > g.Events() && p.isPrefixOf(now) {
 				return errPast
 			} else if err := indexNodes(ctx, db, &p, g, m.ledger.Progress); err != nil {
 				return err
@@ -105,8 +105,7 @@ func indexNodes(ctx context.Context, db *cache.DB, p *nodesProgress, g *fold.Gra
 		corpus.Add(row, d)
 	}
 	corpus.Flush()
-	last, _ := g.EventAt(g.Events())
-	p.Events, p.Version, p.LastEvent = g.Events(), g.Version(), last.EventID
+	p.Events, p.Checksum = g.Events(), g.Checksum()
 	return g.Err()
 }
 

@@ -18,7 +18,6 @@ import (
 
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/internal/rawjson"
-	split "github.com/foldlog/foldlog/internal/words"
 	"github.com/foldlog/foldlog/ledger"
 	"github.com/foldlog/foldlog/memory"
 )
@@ -160,6 +159,15 @@ func (b *bench) ourAnswers(z quiz) (found [][]int) {
 	return found
 }
 
+// baselineStopWords is the baseline's own list, so that its score stays put when recall's handling of words changes.
+var baselineStopWords = strings.Fields(`a about above after again against all also although am among an and another any are as at be
+	because been before being below between both but by can cannot could did do does doing down during each either ever every for from
+	had has have having he her here hers herself him himself his how i if in into is it its itself just many may me might mine more most
+	much must my myself no nor not now of off on once only onto or other our ours ourselves out over own same shall she should so some
+	such than that the their theirs them themselves then there these they this those though through to too toward towards under until up
+	upon us very was we were what when where whether which while who whom whose why will with within without would you your yours
+	yourself yourselves`)
+
 func plainAnswers(z quiz) (found [][]int) {
 	db := must(sql.Open("sqlite", ":memory:"))
 	defer db.Close()
@@ -168,12 +176,12 @@ func plainAnswers(z quiz) (found [][]int) {
 	for i, n := range z.notes {
 		must(db.Exec("INSERT INTO notes(rowid, title, text) VALUES (?, ?, ?)", i, n.title, n.text))
 	}
-	var splitter split.Splitter
+	word := regexp.MustCompile(`([\pL\pN]+)(?:['’]\pL+)?`)
 	for _, q := range z.questions {
 		terms := []string{`""`}
-		for w := range splitter.Split(q.text) {
-			word, _, _ := strings.Cut(strings.ToLower(q.text[w.Start:w.End]), "'")
-			if term := `"` + word + `"`; !w.Stop && !w.Part && !slices.Contains(terms, term) {
+		for _, match := range word.FindAllStringSubmatch(strings.ToLower(q.text), -1) {
+			term := `"` + match[1] + `"`
+			if !slices.Contains(baselineStopWords, match[1]) && !slices.Contains(terms, term) {
 				terms = append(terms, term)
 			}
 		}

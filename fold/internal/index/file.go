@@ -15,7 +15,7 @@ import (
 
 // layerVersion changes whenever a record, or what the fold makes of a log,
 // changes. Written in the machine's byte order, it also tells machines apart.
-const layerVersion = 0x666f6c64_00000001
+const layerVersion = 0x666f6c64_00000002
 
 // header ends a layer file. It gives where each section starts in the pages' payload.
 type header struct {

@@ -1,7 +1,6 @@
 package index
 
 import (
-	"errors"
 	"sync"
 	"sync/atomic"
 
@@ -14,8 +13,8 @@ type Index struct {
 	lower atomic.Pointer[[]layer] // oldest first
 	saved checkpoint
 
-	// Rebuild folds the log again, up to the given number of events. It is
-	// called at most once, when a checkpoint page turns out to be damaged.
+	// Rebuild folds the checkpoint's events again, or fails if the log no longer starts
+	// with them. It is called at most once, when a checkpoint page turns out to be damaged.
 	Rebuild func(events uint32) (*Index, error)
 	healing sync.Once
 	failure atomic.Pointer[error]
@@ -64,12 +63,10 @@ func below[T any](ix *Index, ask func(layer) (T, bool)) (answer T) {
 	return answer
 }
 
+// heal replaces the checkpoint layers by a fresh fold, or records why it cannot.
 func (ix *Index) heal() {
 	ix.saved.discard()
 	fresh, err := ix.Rebuild(ix.top.base.Events)
-	if err == nil && fresh.Counts() != ix.top.base {
-		err = errors.New("the log changed while its checkpoint was rebuilt; try again")
-	}
 	if err != nil {
 		ix.failure.Store(&err)
 		ix.lower.Store(new([]layer))

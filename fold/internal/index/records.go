@@ -15,6 +15,7 @@ package index
 type Event struct {
 	id, data text
 	Time     int64
+	Checksum uint64 // of its line and all lines before it
 	Kind     uint32 // name
 	Actor    uint32 // name
 	Run      uint32 // name of the run that it belongs to

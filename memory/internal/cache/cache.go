@@ -42,20 +42,28 @@ func (c *Cache) Use(ctx context.Context, f func(*DB) error) error {
 	}
 	for attempt := 0; ; attempt++ {
 		err := c.try(ctx, f)
-		fault, isFault := errors.AsType[*sqlite.Error](err)
-		corrupt := errors.Is(err, ErrCorrupt)
-		if !isFault && !corrupt || c.Path == "" || ctx.Err() != nil {
+		_, isFault := errors.AsType[*sqlite.Error](err)
+		if !isFault && !isCorrupt(err) || c.Path == "" || ctx.Err() != nil {
 			return err
-		} else if isFault {
-			code := fault.Code() & 0xff
-			corrupt = code == sqlite3.SQLITE_CORRUPT || code == sqlite3.SQLITE_NOTADB || code == sqlite3.SQLITE_ERROR || code == sqlite3.SQLITE_CONSTRAINT
 		}
-		if _ = c.drop(); attempt > 0 {
-			c.Path = ""
-		} else if corrupt {
+		_ = c.drop()
+		if attempt > 0 {
+			c.Path = "" // the file failed twice, so go on in memory
+		} else if isCorrupt(err) {
 			_, _ = os.Remove(c.Path), os.Remove(c.Path+"-journal")
 		}
 	}
+}
+
+// isCorrupt tells a file with wrong content from one that is busy, full or read-only.
+func isCorrupt(err error) bool {
+	if fault, ok := errors.AsType[*sqlite.Error](err); ok {
+		switch fault.Code() & 0xff {
+		case sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT:
+			return true
+		}
+	}
+	return errors.Is(err, ErrCorrupt)
 }
 
 func (c *Cache) try(ctx context.Context, f func(*DB) error) (err error) {
@@ -84,13 +92,18 @@ func URI(path string) string {
 }
 
 func open(path, schema string) (*DB, error) {
+	if err := registerVFS(); err != nil {
+		return nil, err
+	}
 	name := ":memory:"
 	if path != "" {
 		_ = os.MkdirAll(filepath.Dir(path), 0o777) // opening says what is wrong
 		name = URI(path)
 	}
 	// A rollback journal, unlike a write-ahead log, can be read on a read-only or network disk.
-	pool, err := sql.Open("sqlite", name+"?_pragma=busy_timeout(120000)&_pragma=synchronous(normal)&_pragma=cache_size(-65536)&_pragma=temp_store(memory)")
+	// With secure_delete a freed page is written too, so every page of the file has its checksum.
+	pool, err := sql.Open("sqlite", name+"?vfs="+vfsName+"&_pragma=busy_timeout(120000)&_pragma=synchronous(normal)"+
+		"&_pragma=cache_size(-65536)&_pragma=temp_store(memory)&_pragma=secure_delete(on)")
 	if err != nil {
 		return nil, err
 	}

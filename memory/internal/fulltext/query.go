@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/foldlog/foldlog/internal/words"
+	"github.com/foldlog/foldlog/memory/internal/words"
 )
 
 const (

@@ -1,0 +1,157 @@
+package index
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// grow adds events until there are so many, each with an op on one of a few nodes.
+func grow(ix *Index, events uint32) *Index {
+	for n := ix.Counts().Events + 1; n <= events; n++ {
+		id := fmt.Appendf(nil, "event %d", n)
+		ix.AddEvent(Event{Time: int64(n), Kind: ix.Intern([]byte("kind"))}, id, Hash(id), bytes.Repeat(id, int(n%3)))
+		node := ix.Intern(fmt.Appendf(nil, "node %d", n%(n/20+3)))
+		size := int(n % 7)
+		if n%97 == 0 {
+			size = chunkBytes / 4 // so that the text spans pages and chunks
+		}
+		ix.AddOp(Op{Event: n, Node: node, Prev: ix.Push(node, Changes, n)}, bytes.Repeat(id, size), id)
+	}
+	return ix
+}
+
+// contents is a hash of everything that an index can be asked.
+func contents(ix *Index) uint64 {
+	h, counts := xxhash.New(), ix.Counts()
+	for i := uint32(1); i <= counts.Events; i++ {
+		id, op := ix.EventID(i), ix.Op(i)
+		fmt.Fprintf(h, "%d %d %s %d %d %d ", ix.Event(i).Time, ix.FindEvent(id, Hash(id)), ix.EventData(i), op.Event, op.Node, op.Prev)
+		fmt.Fprintf(h, "%s %s\n", ix.OpData(i), ix.OpWhole(i))
+	}
+	for i := uint32(1); i <= counts.Names; i++ {
+		fmt.Fprintf(h, "%s %d %d\n", ix.Name(i), ix.FindName(ix.Name(i)), ix.Head(i, Changes))
+	}
+	fmt.Fprint(h, ix.FindName([]byte("absent")))
+	return h.Sum64()
+}
+
+func reopen(dir string) (*Index, string) {
+	ix, state := Open(dir, func([]byte) bool { return true })
+	ix.Rebuild = func(events uint32) (*Index, error) { return grow(New(), events), nil }
+	return ix, string(state)
+}
+
+// saveUpTo saves a layer at each number of events, with that number as its state.
+func saveUpTo(t *testing.T, dir string, sizes ...uint32) {
+	for _, events := range sizes {
+		ix, _ := reopen(dir)
+		require.NoError(t, grow(ix, events).Save(fmt.Append(nil, events)))
+	}
+}
+
+func TestLayersAnswerAsMemoryDoes(t *testing.T) {
+	dir := t.TempDir()
+	saveUpTo(t, dir, 1200, 1400, 1440)
+	ix, state := reopen(dir)
+	require.Len(t, ix.saved.layers, 3)
+	assert.Equal(t, "1440", state)
+	assert.Equal(t, contents(grow(New(), 1450)), contents(grow(ix, 1450)))
+	assert.Equal(t, 10, ix.Unsaved())
+	assert.False(t, ix.saved.discarded.Load())
+
+	id := []byte("event 7")
+	assert.False(t, ix.AddEvent(Event{}, id, Hash(id), nil), "an id in the lowest layer is not new")
+	assert.EqualValues(t, 7, ix.FindEvent(id, Hash(id)))
+}
+
+func TestOpenKeepsTheLayersThatAreUsable(t *testing.T) {
+	dir := t.TempDir()
+	saveUpTo(t, dir, 400, 450)
+	ix, state := Open(dir, func(state []byte) bool { return string(state) != "450" })
+	assert.Equal(t, "400", string(state))
+	assert.Equal(t, contents(grow(New(), 400)), contents(ix))
+}
+
+func TestTheStackStaysShallow(t *testing.T) {
+	dir := t.TempDir()
+	for events := uint32(10); events <= 640; events += 10 {
+		saveUpTo(t, dir, events)
+		layers, err := os.ReadDir(dir)
+		require.NoError(t, err)
+		require.LessOrEqual(t, len(layers), 7, "at %d events", events)
+	}
+}
+
+func TestNoFlippedBitChangesAnAnswer(t *testing.T) {
+	dir, want := t.TempDir(), contents(grow(New(), 90))
+	saveUpTo(t, dir, 90)
+	path := filepath.Join(dir, "layer-0")
+	good, err := os.ReadFile(path)
+	require.NoError(t, err)
+	healed := 0
+	for at := 0; at < len(good); at++ {
+		if inHeader := at >= len(good)/pageBytes*pageBytes; !inHeader && at%61 != 0 {
+			continue
+		}
+		bad := slices.Clone(good)
+		bad[at] ^= 1 << (at % 8)
+		require.NoError(t, os.WriteFile(path, bad, 0o666))
+		ix, _ := reopen(dir)
+		require.Equal(t, want, contents(grow(ix, 90)), "byte %d", at)
+		require.NoError(t, ix.Err())
+		if ix.saved.discarded.Load() {
+			healed++
+		}
+	}
+	assert.NotZero(t, healed)
+}
+
+func TestAFailedRebuildIsReported(t *testing.T) {
+	dir := t.TempDir()
+	saveUpTo(t, dir, 400)
+	ix, _ := reopen(dir)
+	ix.Rebuild = func(uint32) (*Index, error) { return nil, assert.AnError }
+	require.NoError(t, os.Truncate(filepath.Join(dir, "layer-0"), 0))
+	assert.Empty(t, ix.EventID(400))
+	assert.ErrorIs(t, ix.Err(), assert.AnError)
+}
+
+// A layer holds records as they lie in memory, so a build with another layout
+// would misread it. When this fails, raise layerVersion and add its line here.
+func TestTheVersionPinsTheLayout(t *testing.T) {
+	pinned := map[uint64]string{
+		0x666f6c64_00000002: "records 3bae9eb94577293d, file ef9a8f227fa6dfa3",
+	}
+	if binary.NativeEndian.Uint16([]byte{1, 0}) != 1 {
+		t.Skip("the pinned bytes are little-endian")
+	}
+	var layout strings.Builder
+	for _, record := range []any{Event{}, Op{}, name{}, movedName{}, Counts{}, header{}} {
+		for _, field := range reflect.VisibleFields(reflect.TypeOf(record)) {
+			fmt.Fprintln(&layout, field.Name, field.Offset, field.Type.Size())
+		}
+	}
+	fmt.Fprintln(&layout, Changes, Artifacts, Out, In, OfKind, Made, Marks, Events, First)
+
+	dir := t.TempDir()
+	saveUpTo(t, dir, 400, 450)
+	ix, _ := reopen(dir)
+	payload := xxhash.New()
+	for _, l := range ix.saved.layers {
+		for n := uint64(0); l.page(n) != nil; n++ {
+			_, _ = payload.Write(l.page(n))
+		}
+	}
+	assert.Equal(t, pinned[layerVersion], fmt.Sprintf("records %016x, file %016x", xxhash.Sum64String(layout.String()), payload.Sum64()))
+}
