@@ -37,7 +37,7 @@ func TestParallelHooksRecordOnce(t *testing.T) {
 			require.NoError(t, cmd.Wait())
 			said += fmt.Sprint(cmd.Stderr)
 		}
-		if strings.Contains(said, "gave up") { // on a machine too busy for a hook's patience
+		if strings.Contains(said, "is kept") { // on a machine too busy for a hook's patience
 			deliver(payloads...)
 		} else {
 			assert.Empty(t, said)
@@ -91,6 +91,6 @@ func TestAHookDoesNotWaitForEver(t *testing.T) {
 	require.NoError(t, unfed.Run())
 	require.NoError(t, locked.Wait())
 	require.NoError(t, writer.Unlock())
-	assert.Contains(t, fmt.Sprint(locked.Stderr), "gave up after 5s")
+	assert.Contains(t, fmt.Sprint(locked.Stderr), "kept for the next hook")
 	assert.Contains(t, fmt.Sprint(unfed.Stderr), "stdin was not closed")
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/foldlog/foldlog/cmd/internal/hooks"
+	"github.com/foldlog/foldlog/cmd/internal/agents"
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/gitstore"
 	"github.com/foldlog/foldlog/internal/plain"
@@ -32,7 +32,7 @@ type standing struct {
 	LastRun   *fold.Run      `json:"last_run"`  // the last to finish
 	Memory    *memory.Counts `json:"memory,omitempty"`
 
-	HookTrouble []hooks.Trouble `json:"hook_trouble"`
+	HookTrouble []agents.Trouble `json:"hook_trouble"`
 }
 
 func (a *app) standing(ctx context.Context, g *fold.Graph) (s standing, err error) {

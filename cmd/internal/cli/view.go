@@ -15,10 +15,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/foldlog/foldlog/cmd/internal/hooks"
 	"github.com/foldlog/foldlog/cmd/internal/viewer"
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/durable"
+	"github.com/foldlog/foldlog/internal/project"
 	"github.com/foldlog/foldlog/ledger"
 	"github.com/foldlog/foldlog/memory"
 )
@@ -51,7 +51,7 @@ func (a *app) viewCommand() *cobra.Command {
 			} else if err := a.exportView(ctx, defaultPage, opts); err != nil {
 				return err
 			}
-			_, _ = hooks.Exclude(".", defaultPage) // it holds the whole history, which `git add .` should not publish
+			_, _ = project.Exclude(ctx, ".", defaultPage) // it holds the whole history, which `git add .` should not publish
 			return nil
 		})
 	serve.flags = cmd.Flags()

@@ -1,0 +1,194 @@
+package agents
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/tidwall/gjson"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/foldlog/foldlog/cmd/internal/agents/internal/wire"
+	"github.com/foldlog/foldlog/cmd/internal/steps"
+	"github.com/foldlog/foldlog/eventlog"
+	"github.com/foldlog/foldlog/internal/plain"
+	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/internal/remedy"
+)
+
+const (
+	// maxLineBytes bounds memory. Only a line full of images comes near it.
+	maxLineBytes = 64 << 20
+	maxTypes     = 50
+	// telltaleLines is how far into a file the other agents are asked whether it is theirs.
+	telltaleLines = 20
+)
+
+// Tally counts the lines that were read.
+type Tally struct {
+	Lines   int            `json:"lines"`
+	Unknown map[string]int `json:"unknown_lines"` // by type
+	// Unreadable lines are no JSON object, or are over 64 MiB.
+	Unreadable      int `json:"unreadable_lines"`
+	FirstUnreadable int `json:"first_unreadable_line,omitempty"`
+}
+
+func (t *Tally) countUnknown(kind string) {
+	kind = plain.Clip(kind, 60)
+	if len(t.Unknown) >= maxTypes && t.Unknown[kind] == 0 {
+		kind = "(other)"
+	}
+	t.Unknown[strings.Clone(kind)]++
+}
+
+// Read streams the steps of a transcript, plain or zstd, to visit, and stops at
+// its first error. From is the setting at the first line, for a part of a file.
+func Read(agent Agent, source io.Reader, from steps.Setting, visit func(steps.Step) error) (Tally, error) {
+	var failure error
+	placed, homeless := 0, 0
+	parser := agent.Parser(from, func(step steps.Step) {
+		if step.Session == "" {
+			homeless++
+		} else if failure == nil {
+			placed++
+			failure = visit(step)
+		}
+	})
+	tally, known := Tally{Unknown: map[string]int{}}, 0
+	var author Agent
+	err := eachLine(source, &tally, func(line gjson.Result) bool {
+		unknown := parser.Line(line)
+		if unknown == "" {
+			known++
+			return failure == nil
+		}
+		tally.countUnknown(unknown)
+		if known == 0 && author == nil && tally.Lines <= telltaleLines {
+			author = authorOf(line)
+		}
+		return true
+	})
+	parser.End()
+	switch {
+	case failure != nil:
+		return tally, failure
+	case err != nil:
+		return tally, fmt.Errorf("reading stopped after %s: %w", plain.Count(tally.Lines, "line"), err)
+	case from.Session != "":
+	case known == 0 && tally.Lines > 0:
+		err = fmt.Errorf("%w transcript: no line of it is one that %s writes", eventlog.ErrInvalid, agent.Profile().Name)
+		if author != nil {
+			err = remedy.Run(err, "read it as "+author.Profile().Name+"'s", "foldlog", "import", author.Profile().ID, "FILE")
+		}
+	case placed == 0 && homeless > 0:
+		err = fmt.Errorf("%w transcript: no line names its session; is the start of the file missing?", eventlog.ErrInvalid)
+	}
+	return tally, err
+}
+
+// authorOf returns an agent that writes such a line, or nil.
+func authorOf(line gjson.Result) Agent {
+	for _, agent := range All {
+		if agent.Parser(steps.Setting{}, func(steps.Step) {}).Line(line) == "" {
+			return agent
+		}
+	}
+	return nil
+}
+
+// eachLine passes each JSON object of a file to visit until that returns false, and counts the lines.
+func eachLine(source io.Reader, tally *Tally, visit func(gjson.Result) bool) error {
+	buffered := bufio.NewReader(source)
+	source = buffered
+	if magic, _ := buffered.Peek(4); string(magic) == "\x28\xb5\x2f\xfd" {
+		decoder, err := zstd.NewReader(buffered, zstd.WithDecoderConcurrency(1))
+		if err != nil {
+			return err
+		}
+		defer decoder.Close()
+		source = decoder
+	}
+	lines := bufio.NewReaderSize(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), 64<<10)
+	var buffer []byte
+	var err error
+	for number := 1; err == nil; number++ {
+		buffer, err = readLine(lines, buffer[:0])
+		line := bytes.TrimSpace(buffer)
+		if len(line) == 0 {
+			continue
+		}
+		tally.Lines++
+		if len(buffer) > maxLineBytes || !rawjson.IsObject(line) || wire.Validate(line) != nil {
+			tally.Unreadable++
+			tally.FirstUnreadable = cmp.Or(tally.FirstUnreadable, number)
+		} else if !visit(gjson.ParseBytes(line)) {
+			return nil
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+// readLine appends a line to buffer. Of one over the limit it keeps only enough to show that.
+func readLine(r *bufio.Reader, buffer []byte) ([]byte, error) {
+	for {
+		part, err := r.ReadSlice('\n')
+		if len(buffer) <= maxLineBytes {
+			buffer = append(buffer, part...)
+		}
+		if !errors.Is(err, bufio.ErrBufferFull) {
+			return buffer, err
+		}
+	}
+}
+
+// ReadFile is [Read] for a whole file. The steps of its subagents are woven in
+// by time, since which edit a test came after decides what it tested.
+func ReadFile(agent Agent, path string, visit func(steps.Step) error) (Tally, error) {
+	var aside []steps.Step
+	for _, file := range agent.Subagents(path) {
+		_, err := readAlone(agent, file, func(step steps.Step) error {
+			aside = append(aside, step)
+			return nil
+		})
+		if err != nil && !errors.Is(err, eventlog.ErrInvalid) {
+			return Tally{}, fmt.Errorf("subagent %s: %w", filepath.Base(file), err)
+		}
+	}
+	slices.SortStableFunc(aside, func(a, b steps.Step) int { return a.Time.Compare(b.Time) })
+	tally, err := readAlone(agent, path, func(step steps.Step) error {
+		for ; len(aside) > 0 && aside[0].Time.Before(step.Time); aside = aside[1:] {
+			if err := visit(aside[0]); err != nil {
+				return err
+			}
+		}
+		return visit(step)
+	})
+	for ; len(aside) > 0 && err == nil; aside = aside[1:] {
+		err = visit(aside[0])
+	}
+	return tally, err
+}
+
+func readAlone(agent Agent, path string, visit func(steps.Step) error) (Tally, error) {
+	file, err := os.Open(path)
+	if errors.Is(err, os.ErrNotExist) {
+		return Tally{}, fmt.Errorf("file %w", eventlog.ErrNotFound)
+	}
+	if err != nil {
+		return Tally{}, err
+	}
+	defer file.Close()
+	return Read(agent, file, steps.Setting{}, visit)
+}

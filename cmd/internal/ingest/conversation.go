@@ -1,0 +1,223 @@
+// Package ingest turns the steps of an agent's conversation into records:
+// prompts into tasks and calls into calls, and from those whatever patches,
+// evals and failures can honestly be inferred.
+//
+// Every id is derived from the conversation, and all state is in the graph. So
+// hooks and imports can record the same steps, in any mix and any number of
+// times, and each is recorded once.
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/foldlog/foldlog/cmd/internal/steps"
+	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/internal/plain"
+	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/ledger"
+)
+
+// Source is the program whose steps are recorded.
+type Source struct {
+	ID   string // in records, such as claude-code
+	Name string // in prose
+	// Read streams the steps in a part of a transcript, given the setting at its start. Only [Hook] uses it.
+	Read func(part io.Reader, from steps.Setting, visit func(steps.Step) error) error
+}
+
+// conversation records the steps of one session. Its methods run inside a batch of the ledger.
+type conversation struct {
+	ledger  *ledger.Ledger
+	source  Source
+	session string
+	key     string // in the id of each of its nodes
+	via     string // viaHook or viaImport
+
+	step steps.Step  // the one being recorded
+	root string      // the folder that it began in
+	turn []ledger.ID // the tasks of the present turn; several if the user spoke again during it
+	// patches lists its patches up to the present step. Hooks find them in the graph when they need them.
+	patches []ledger.ID
+	evals   []ledger.ID // made by this process since the last edit
+	tops    map[string]string
+}
+
+// How a run came to be recorded.
+const (
+	viaHook   = "hook"
+	viaImport = "import"
+)
+
+func newConversation(l *ledger.Ledger, source Source, session, via string) *conversation {
+	return &conversation{ledger: l, source: source, session: session, via: via, key: digest(source.ID+"\x00"+session, 10), tops: map[string]string{}}
+}
+
+func digest(text string, digits int) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:])[:digits]
+}
+
+// id names the node of a kind that stands for the present step.
+func (c *conversation) id(kind string) ledger.ID {
+	return ledger.ID(kind + "_" + c.key + "_" + c.step.Key())
+}
+
+func (c *conversation) owns(kind string, id ledger.ID) bool {
+	return strings.HasPrefix(string(id), kind+"_"+c.key+"_")
+}
+
+func numbered(id ledger.ID, n int) ledger.ID {
+	if n == 1 {
+		return id
+	}
+	return ledger.ID(fmt.Sprint(id, "_", n))
+}
+
+// batch runs f in a batch of the ledger. Only the wait for the lock can be cancelled, so that no call is recorded without what follows from it.
+func batch(ctx context.Context, l *ledger.Ledger, f func(ctx context.Context) error) error {
+	return l.Batch(ctx, func(ctx context.Context) error { return f(context.WithoutCancel(ctx)) })
+}
+
+// graph returns the graph with all that the batch has recorded, which cannot fail.
+func (c *conversation) graph(ctx context.Context) *fold.Graph {
+	g, _ := c.ledger.Graph(ctx)
+	return g
+}
+
+// run returns the id of the run that takes new records, and the conversation's
+// latest run. They differ once that has finished: a resumed conversation goes on in a new one.
+func (c *conversation) run(g *fold.Graph) (next ledger.ID, latest fold.Run) {
+	for n := 1; ; n++ {
+		next = numbered(ledger.ID("run_"+c.key), n)
+		run, exists := g.Run(next)
+		if !exists {
+			return next, latest
+		}
+		if run.Finished == nil {
+			return next, run
+		}
+		latest = run
+	}
+}
+
+func metadataOf(run fold.Run, key string) string {
+	text, _ := rawjson.Text(run.Metadata, key)
+	return text
+}
+
+// recorder returns what records the present step. The run starts with the first
+// thing to record, so an empty conversation or a repeated import leaves none.
+func (c *conversation) recorder(ctx context.Context) (ledger.Recorder, error) {
+	id, latest := c.run(c.graph(ctx))
+	if id == latest.ID {
+		run, err := c.ledger.ResumeRun(ctx, id)
+		if err != nil {
+			return ledger.Recorder{}, err
+		}
+		return run.At(c.step.Time), nil
+	}
+	task := cmp.Or(latest.Task, "A conversation with "+c.source.Name)
+	if c.step.Kind == steps.Prompt {
+		task = title(c.step.Text)
+	}
+	run, err := c.ledger.At(c.step.Time).StartRun(ctx, ledger.RunSpec{ID: id, Task: task, Metadata: json.RawMessage(rawjson.Object{}.
+		Text("source", c.source.ID).Text("session", c.session).Text("via", c.via).Nullable("project", c.root).Nullable("branch", c.step.Branch))})
+	if err != nil {
+		return ledger.Recorder{}, err
+	}
+	if latest.ID != "" {
+		err = run.Link(ctx, id, fold.DerivedFrom, latest.ID)
+	}
+	return run.Recorder, err
+}
+
+// metadata returns the metadata that every node of the present step has.
+func (c *conversation) metadata() rawjson.Object {
+	m := rawjson.Object{}.Text("source", c.source.ID)
+	if c.step.Subagent != "" {
+		m = m.Text("subagent", c.step.Subagent)
+	}
+	return m
+}
+
+// inferred starts the metadata of a node that the agent did not state, and names the call that it was lifted from.
+func (c *conversation) inferred() rawjson.Object {
+	return c.metadata().Raw("inferred", []byte("true")).Text("call", string(c.id("tool")))
+}
+
+func (c *conversation) begin(step steps.Step) {
+	c.step, c.root = step, cmp.Or(c.root, step.Dir)
+}
+
+func (c *conversation) reply(ctx context.Context) error {
+	s, id := c.step, c.id("model")
+	if _, known := c.graph(ctx).Kind(id); known {
+		return nil
+	}
+	r, err := c.recorder(ctx)
+	if err != nil {
+		return err
+	}
+	output := excerpt(s.Text, outputRunes)
+	if output == "" && s.Tool != "" {
+		output = "(calls " + s.Tool + ")"
+	}
+	_, err = r.RecordModelCall(ctx, ledger.ModelCall{ID: id, Model: cmp.Or(s.Model, "unknown"), Output: output,
+		Metadata: json.RawMessage(c.metadata().Int("input_tokens", s.TokensIn).Int("output_tokens", s.TokensOut))})
+	return err
+}
+
+// finish closes a run with its commit. Its outcome starts with prefix. It runs outside any batch.
+func finish(ctx context.Context, l *ledger.Ledger, id ledger.ID, prefix string, when time.Time) (commit string, err error) {
+	g, err := l.Graph(ctx)
+	if err != nil {
+		return "", err
+	}
+	run, err := l.ResumeRun(ctx, id)
+	if err != nil {
+		return "", err
+	}
+	run.Recorder = run.At(when)
+	return run.Finish(ctx, prefix+account(g, id))
+}
+
+// account says what a run recorded. It claims no success, which only a person can judge.
+func account(g *fold.Graph, run ledger.ID) string {
+	kinds, lastCheck := map[string]int{}, ""
+	for id := range g.Made(run) {
+		kind, _ := g.Kind(id)
+		kinds[kind]++
+		switch kind {
+		case fold.KindPatch:
+			lastCheck = "not checked"
+		case fold.KindEval:
+			eval, _ := g.Node(id)
+			lastCheck = describeCheck(eval)
+		}
+	}
+	parts := []string{plain.Count(kinds[fold.KindTask], "prompt"), plain.Count(kinds[fold.KindToolCall], "tool call")}
+	for _, kind := range [...]string{fold.KindFailure, fold.KindPatch} {
+		if kinds[kind] > 0 {
+			parts = append(parts, plain.Count(kinds[kind], kind))
+		}
+	}
+	return strings.TrimSuffix(strings.Join(parts, ", ")+"; "+lastCheck, "; ")
+}
+
+func describeCheck(eval fold.Node) string {
+	switch {
+	case eval.Stale:
+		return "edited since the last check"
+	case eval.Status() == ledger.Started:
+		return "last check's result unknown"
+	}
+	return "last check " + strings.ToLower(string(eval.Status()))
+}

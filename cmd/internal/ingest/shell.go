@@ -1,0 +1,252 @@
+package ingest
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// script is what a piece of shell does, and what its exit code can prove.
+type script struct {
+	checks bool   // it runs a test, a build or a linter
+	hidden string // how a check could fail and the script still exit 0
+	shared bool   // something other than a check could be what failed
+	// blames lists words that show in the output when a step of preparation, such as cd, is what failed.
+	blames []string
+	// lenient is set when it ends in a program, such as grep, whose exit 1 an agent may report as success.
+	lenient bool
+
+	commits, amends bool
+	dirs            []string // where it changes to, or points git at
+
+	errexit, strict   bool // set -e and set -o pipefail are in force after it
+	sets, setsErrexit bool // it changes either of those; it changes the first
+	leaves            bool // it may exit before what follows
+	discards          bool // the exit code says nothing of what follows
+}
+
+// readScript judges a command. One that does not parse is taken to do nothing.
+func readScript(command string) script { return script{}.parse(command, 0) }
+
+// maxNesting bounds shells within shells, and the brackets that the parser would recurse into.
+const (
+	maxNesting  = 3
+	maxBrackets = 2000
+)
+
+func (outer script) parse(command string, depth int) script {
+	if depth > maxNesting || strings.Count(command, "(")+strings.Count(command, "{") > maxBrackets {
+		return script{shared: true}
+	}
+	file, err := syntax.NewParser().Parse(strings.NewReader(command), "")
+	if err != nil {
+		return script{shared: true}
+	}
+	return outer.list(file.Stmts, depth)
+}
+
+// options returns an empty script that runs with the options that s leaves.
+func (s script) options() script { return script{errexit: s.errexit, strict: s.strict} }
+
+// doubt gives up on what follows a change of options that may not have taken effect.
+func (s script) doubt() script {
+	s.discards = s.discards || s.sets
+	return s
+}
+
+func (s script) hide(why string) script {
+	if s.checks && s.hidden == "" {
+		s.hidden = why
+	}
+	return s
+}
+
+// join returns s followed by next, where a failure of either is that of the whole.
+func (s script) join(next script) script {
+	if s.leaves || s.discards {
+		next = next.hide("the script may exit before it, or with another code")
+	}
+	next.hidden, next.shared = cmp.Or(s.hidden, next.hidden), next.shared || s.discards
+	next.sets, next.setsErrexit = s.sets || next.sets, s.setsErrexit || next.setsErrexit
+	next.blames = append(s.blames, next.blames...)
+	next.checks, next.shared, next.commits, next.amends = s.checks || next.checks, s.shared || next.shared, s.commits || next.commits, s.amends || next.amends
+	next.leaves, next.discards, next.dirs = s.leaves || next.leaves, s.discards || next.discards, append(s.dirs, next.dirs...)
+	return next
+}
+
+func (outer script) list(statements []*syntax.Stmt, depth int) script {
+	s := outer.options()
+	for i, statement := range statements {
+		next := s.statement(statement, depth)
+		_, chain := statement.Cmd.(*syntax.BinaryCmd)
+		if _, simple := statement.Cmd.(*syntax.CallExpr); !simple || statement.Background {
+			next = next.doubt()
+		}
+		switch last := i == len(statements)-1; {
+		case !last && (!next.errexit || chain): // set -e lets the start of a chain fail
+			next = next.hide("a later command sets the exit code")
+			next.shared = next.errexit || next.leaves
+		case last && !s.errexit && !next.checks:
+			next.shared = true
+		}
+		s = s.join(next)
+	}
+	return s
+}
+
+func (outer script) statement(statement *syntax.Stmt, depth int) (s script) {
+	switch cmd := statement.Cmd.(type) {
+	case *syntax.CallExpr:
+		s = outer.call(cmd, depth)
+	case *syntax.BinaryCmd:
+		s = outer.binary(cmd, depth)
+	case *syntax.Block:
+		s = outer.list(cmd.Stmts, depth)
+	case *syntax.Subshell:
+		s = outer.list(cmd.Stmts, depth)
+		s.errexit, s.strict = outer.errexit, outer.strict
+	case *syntax.TimeClause:
+		if s = outer.options(); cmd.Stmt != nil {
+			s = outer.statement(cmd.Stmt, depth)
+		}
+	case *syntax.DeclClause:
+		s = outer.within(cmd, depth)
+	case *syntax.FuncDecl, nil:
+		s = outer.options()
+	default:
+		s = outer.within(cmd, depth)
+		s.shared = true
+	}
+	if statement.Background || statement.Negated {
+		s = s.hide("it is negated, or left in the background")
+		s.shared = true
+	}
+	return s
+}
+
+// within judges the commands inside a loop, a condition or a substitution.
+func (outer script) within(node syntax.Node, depth int) script {
+	s := outer.options()
+	syntax.Walk(node, func(inner syntax.Node) bool {
+		statement, is := inner.(*syntax.Stmt)
+		if is {
+			s = s.join(s.statement(statement, depth).hide("it runs inside a loop, a condition or a substitution"))
+		}
+		return !is
+	})
+	s.shared = s.checks
+	return s.doubt()
+}
+
+func (outer script) binary(cmd *syntax.BinaryCmd, depth int) script {
+	tested := outer
+	tested.errexit = false // set -e is ignored on the left of && and ||
+	left := tested.statement(cmd.X, depth)
+	if cmd.Op != syntax.AndStmt {
+		left = left.doubt()
+	}
+	if _, simple := cmd.X.Cmd.(*syntax.CallExpr); left.setsErrexit && !simple {
+		left = left.hide("set -e is ignored there")
+		left.discards = true
+	}
+	if !left.setsErrexit {
+		left.errexit = outer.errexit
+	}
+	right := left.statement(cmd.Y, depth)
+	if cmd.Op != syntax.AndStmt {
+		right = right.doubt()
+	}
+	switch {
+	case cmd.Op == syntax.AndStmt:
+	case cmd.Op == syntax.OrStmt:
+		left, right = left.hide("|| hides its exit code"), right.hide("after || it may not have run")
+		right.shared = true
+	case !outer.strict:
+		left = left.hide("a pipe hides its exit code")
+		left.shared, right.shared = false, right.shared || !right.checks
+	}
+	return left.join(right)
+}
+
+func (outer script) call(cmd *syntax.CallExpr, depth int) script {
+	s := outer.within(cmd, depth)
+	args := make([]string, len(cmd.Args))
+	for i, word := range cmd.Args {
+		args[i] = literal(word.Parts)
+	}
+	if args = unwrap(args); len(args) == 0 {
+		return s
+	}
+	own := s.options()
+	switch name := args[0]; name {
+	case "sh", "bash", "zsh":
+		if n := len(args); n == 3 && (args[1] == "-c" || args[1] == "-lc") {
+			own = script{}.parse(args[2], depth+1)
+			own.errexit, own.strict = s.errexit, s.strict
+		} else {
+			own.checks = n > 1 && isCheck(args[1:])
+			own.shared = !own.checks
+		}
+	case "set":
+		own.sets = true
+		for i, arg := range args[1:] {
+			on := strings.HasPrefix(arg, "-")
+			if named := i+2 < len(args) && strings.HasSuffix(arg, "o"); named && args[i+2] == "pipefail" {
+				own.strict = on
+			} else if named && args[i+2] == "errexit" {
+				own.errexit, own.setsErrexit = on, true
+			}
+			if (on || strings.HasPrefix(arg, "+")) && strings.Contains(arg, "e") {
+				own.errexit, own.setsErrexit = on, true
+			}
+		}
+	case "cd", "pushd":
+		own.dirs, own.blames = args[1:], []string{name + ":"}
+	case "source", ".":
+		if own.shared = len(args) != 2 || !strings.HasSuffix(args[1], "/activate"); !own.shared {
+			own.blames = []string{"/activate"}
+		}
+	case "echo", "printf", "true", "pwd", "unset", ":":
+	case "exit", "return", "exec":
+		own.leaves, own.shared = true, true
+	case "trap":
+		own.discards, own.shared = true, true
+	case "git":
+		own.git(args[1:])
+	default:
+		own.checks, own.lenient = isCheck(args), slices.Contains([]string{"grep", "rg", "egrep", "fgrep", "find", "diff", "test", "["}, name)
+		own.shared = !own.checks
+	}
+	return s.join(own)
+}
+
+func (s *script) git(args []string) {
+	for ; len(args) > 1 && (args[0] == "-C" || args[0] == "-c"); args = args[2:] {
+		if args[0] == "-C" {
+			s.dirs = append(s.dirs, args[1])
+		}
+	}
+	args = dropFlags(args)
+	s.shared, s.commits = true, len(args) > 0 && args[0] == "commit"
+	s.amends, s.lenient = s.commits && slices.Contains(args, "--amend"), len(args) > 0 && (args[0] == "diff" || args[0] == "grep")
+}
+
+// literal returns a word without its quotes. What only running would tell becomes $.
+func literal(parts []syntax.WordPart) string {
+	var b strings.Builder
+	for _, part := range parts {
+		switch part := part.(type) {
+		case *syntax.Lit:
+			b.WriteString(part.Value)
+		case *syntax.SglQuoted:
+			b.WriteString(part.Value)
+		case *syntax.DblQuoted:
+			b.WriteString(literal(part.Parts))
+		default:
+			b.WriteByte('$')
+		}
+	}
+	return b.String()
+}

@@ -1,0 +1,113 @@
+package ingest
+
+import (
+	"cmp"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/foldlog/foldlog/cmd/internal/steps"
+	"github.com/foldlog/foldlog/internal/plain"
+)
+
+// How much of each text is recorded.
+const (
+	titleRunes  = 100
+	inputRunes  = 300
+	outputRunes = 400
+	promptRunes = 2000
+)
+
+// excerpt returns the start and the end of a text, where a tool puts its verdict.
+// Secrets go first, because a part of one would no longer be recognised.
+func excerpt(text string, limit int) string {
+	runes := []rune(steps.Redact(strings.TrimSpace(text)))
+	if len(runes) <= limit {
+		return string(runes)
+	}
+	return string(runes[:limit/2]) + " … " + string(runes[len(runes)-limit/2:])
+}
+
+func title(text string) string {
+	return cmp.Or(plain.Clip(strings.Join(strings.Fields(excerpt(text, promptRunes)), " "), titleRunes), "(no text)")
+}
+
+// slashed spells a path with forward slashes, whatever system recorded it.
+func slashed(name string) string {
+	if hasDrive(name) {
+		return strings.ToUpper(name[:1]) + strings.ReplaceAll(name[1:], `\`, "/")
+	}
+	return name
+}
+
+func hasDrive(name string) bool { return len(name) > 2 && name[1] == ':' }
+
+// top returns the top of the project that the step works in: of its git work
+// tree if that is on this machine, and otherwise the folder that the conversation began in.
+func (c *conversation) top() string {
+	start := cmp.Or(c.step.Dir, c.root)
+	if _, known := c.tops[start]; !known {
+		top := cmp.Or(workTree(c.root), c.root)
+		if inner := workTree(start); strings.HasPrefix(inner, top+string(filepath.Separator)) && isLinked(inner) {
+			top = inner
+		}
+		c.tops[start] = strings.TrimSuffix(slashed(top), "/")
+	}
+	return c.tops[start]
+}
+
+func workTree(dir string) string {
+	if _, err := os.Stat(dir); err != nil || !filepath.IsAbs(dir) {
+		return ""
+	}
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil {
+			return dir
+		}
+	}
+	return ""
+}
+
+// isLinked reports a second work tree of a repository, as agents make to work apart.
+func isLinked(dir string) bool {
+	link, _ := os.ReadFile(filepath.Join(dir, ".git"))
+	return strings.Contains(string(link), "/worktrees/")
+}
+
+// relative returns a path from the project's top, and whether it is in the project.
+func (c *conversation) relative(name string) (string, bool) {
+	name = slashed(name)
+	if name == "" || name[0] == '~' {
+		return "", false
+	}
+	if !path.IsAbs(name) && !hasDrive(name) {
+		name = slashed(path.Join(cmp.Or(c.step.Dir, c.root), name))
+	}
+	name = path.Clean(name)
+	if c.root == "" {
+		return name, filepath.IsLocal(name)
+	}
+	rest, inside := strings.CutPrefix(name+"/", c.top()+"/")
+	return strings.TrimSuffix(rest, "/"), inside
+}
+
+// local is excerpt with the project's own paths shortened.
+func (c *conversation) local(text string, limit int) string {
+	if top := c.top(); strings.Count(top, "/") > 1 {
+		var b strings.Builder
+		for {
+			before, after, found := strings.Cut(text, top+"/")
+			b.WriteString(before)
+			if !found {
+				break
+			}
+			if before != "" && !strings.ContainsAny(before[len(before)-1:], " \t\n\"'=(") { // the middle of another path
+				b.WriteString(top + "/")
+			}
+			text = after
+		}
+		text = b.String()
+	}
+	return excerpt(text, limit)
+}
