@@ -17,15 +17,20 @@ import (
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/gitstore/internal/git"
 	"github.com/foldlog/foldlog/internal/durable"
+	"github.com/foldlog/foldlog/internal/remedy"
 )
 
 // A sync, merge or switch changes several files, the index and a ref. No file
 // system does that at once, so the whole change is first written down. From
 // then on whoever holds the lock, in this process or the next, carries it out.
+//
+// The ref moves before any file does. Until then no ref names the new commit,
+// so git may prune it; but nothing has changed either, and the note can be dropped.
 
 // move is that note.
 type move struct {
 	Ref      string
+	Head     string // the work tree's branch before the move; empty in the note of an older version
 	From, To git.Hash
 	Reason   string
 	Index    git.Changes
@@ -35,8 +40,17 @@ type move struct {
 type fileMove struct {
 	Path   string
 	Before git.Hash  // of the file's bytes when the note was written; zero if it was absent
-	After  git.Entry // what it becomes, unless
-	Data   []byte    // it has uncommitted lines, and so is in no commit
+	After  git.Entry // what it becomes, if Data is nil
+	Data   []byte    // what it becomes when it has uncommitted lines, and so is in no commit
+}
+
+// target returns the hash of the bytes that the file is to have.
+func (f fileMove) target() git.Hash {
+	if f.Data == nil {
+		return f.After.Hash
+	}
+	hash, _ := git.BlobHash(git.Bytes(f.Data))
+	return hash
 }
 
 func (f fileMove) removed() bool { return f.Data == nil && f.After.Hash.IsZero() }
@@ -61,7 +75,7 @@ func (s *session) adopt(ctx context.Context, ref string, tip git.Commit, work ma
 	if err != nil {
 		return err
 	}
-	m := move{Ref: ref, From: from.Hash, To: tip.Hash, Reason: reason}
+	m := move{Ref: ref, Head: s.ref, From: from.Hash, To: tip.Hash, Reason: reason}
 	if m.Index, err = s.Diff(s.head.Tree, tip.Tree); err != nil {
 		return err
 	}
@@ -72,20 +86,23 @@ func (s *session) adopt(ctx context.Context, ref string, tip git.Commit, work ma
 		old, err := s.Lookup(s.head.Tree, name)
 		if err != nil {
 			return err
-		} else if f.Before, err = s.workHash(name); err != nil {
+		}
+		if f.Before, err = s.workHash(name); err != nil {
 			return err
 		}
 		data, given := work[name]
-		if f.Data = data; given && data == nil {
+		f.Data = data
+		if given && data == nil {
 			f.After = git.Entry{}
 		} else if !given && !f.Before.IsZero() && !s.workIs(name, old) && !s.workIs(name, f.After) {
 			edited = append(edited, name)
 		}
 		m.Files = append(m.Files, f)
 	}
-	if edited = append(edited, s.blocking(m)...); edited != nil {
-		return fmt.Errorf("%w: this would overwrite uncommitted changes to %s; commit them (`foldlog commit --include PATH`) or undo them first",
-			eventlog.ErrConflict, strings.Join(edited, ", "))
+	edited = append(edited, s.blocking(m)...)
+	if edited != nil {
+		err := fmt.Errorf("%w: this would overwrite uncommitted changes to %s", eventlog.ErrConflict, strings.Join(edited, ", "))
+		return remedy.Run(err, "keep them", "foldlog", "commit", "--include", "PATH")
 	}
 	// A lock that someone else holds should stop us now, and not halfway.
 	if err := s.Ready(ctx, ref); err != nil {
@@ -93,12 +110,20 @@ func (s *session) adopt(ctx context.Context, ref string, tip git.Commit, work ma
 	}
 	note, err := json.Marshal(m)
 	if err == nil {
-		err = durable.WriteFile(s.repo.movePath(), note, 0o644)
+		err = durable.WriteFile(s.repo.movePath(), note, 0o666)
 	}
 	if err != nil {
 		return err
 	}
-	return s.carryOut(context.WithoutCancel(ctx), m)
+	ctx = context.WithoutCancel(ctx)
+	if err := s.Apply(ctx, m.update()); err != nil {
+		return errors.Join(err, s.abandonIfUnmoved(ctx, m))
+	}
+	return s.moveWorkTree(ctx, m)
+}
+
+func (m move) update() git.Update {
+	return git.Update{Ref: m.Ref, From: m.From, To: m.To, Index: m.Index, Reason: m.Reason}
 }
 
 // blocking lists the files that would stop a move halfway, where a file and a folder need one name.
@@ -138,7 +163,7 @@ func (r *Repo) finishMove(ctx context.Context) error {
 		_ = os.Remove(r.path(name))
 	}
 	if err == nil {
-		err = r.do(func(s *session) error { return s.carryOut(ctx, m) })
+		err = r.do(func(s *session) error { return s.resume(ctx, m) })
 	}
 	if err != nil {
 		return fmt.Errorf("completing an interrupted sync, merge or switch (%s): %w", r.movePath(), err)
@@ -146,8 +171,98 @@ func (r *Repo) finishMove(ctx context.Context) error {
 	return nil
 }
 
-// carryOut can be repeated from any point.
-func (s *session) carryOut(ctx context.Context, m move) error {
+// resume completes a move from any point, unless git has been used since in a way that rules it out.
+func (s *session) resume(ctx context.Context, m move) error {
+	now, err := s.Resolve(m.Ref)
+	if err != nil {
+		return err
+	}
+	begun, err := s.filesHaveMoved(m)
+	if err != nil {
+		return err
+	}
+	_, pruned := s.ReadCommit(m.To)
+	otherBranch := m.Head != "" && s.ref != m.Head && s.ref != m.Ref
+	otherCommit := now.Hash != m.From && now.Hash != m.To
+	switch {
+	case pruned != nil, otherBranch, otherCommit && !begun:
+		return s.abandon(ctx, m, begun)
+	case otherCommit:
+		moved := fmt.Errorf("%s moved while a %s was interrupted, and stays where it is", m.Ref, m.Reason)
+		s.repo.warn("%s", remedy.Explain(remedy.Run(moved, "see whether the log still agrees with it", "foldlog", "check")))
+	default:
+		m.From = now.Hash
+		if err := s.Apply(ctx, m.update()); err != nil {
+			return err
+		}
+	}
+	return s.moveWorkTree(ctx, m)
+}
+
+// filesHaveMoved reports whether any file of the work tree is already as the move leaves it.
+func (s *session) filesHaveMoved(m move) (bool, error) {
+	for _, f := range m.Files {
+		now, err := s.workHash(f.Path)
+		if err != nil || now != f.Before && now == f.target() {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
+
+// abandonIfUnmoved gives up a move whose ref could not be changed.
+func (s *session) abandonIfUnmoved(ctx context.Context, m move) error {
+	now, err := s.Resolve(m.Ref)
+	if err != nil || now.Hash == m.To && m.To != m.From {
+		return err
+	}
+	_ = s.unstage(ctx, m) // whatever stopped the move most likely kept it from the index too
+	return s.dropNote()
+}
+
+// abandon gives up a move. If it had begun to change files, the note may hold the only copy of uncommitted lines.
+func (s *session) abandon(ctx context.Context, m move, begun bool) error {
+	for _, f := range m.Files {
+		if !begun || f.Data == nil {
+			continue
+		}
+		saved, err := s.setAside(f.Path, f.Data)
+		if err != nil {
+			return err
+		}
+		s.repo.warn("git was used after a %s was interrupted, so it cannot be completed; %s as it would have left it is in %s", m.Reason, f.Path, saved)
+	}
+	if err := s.unstage(ctx, m); err != nil {
+		return err
+	}
+	return s.dropNote()
+}
+
+// unstage puts HEAD's entries back in the index, which changes just before the ref does.
+func (s *session) unstage(ctx context.Context, m move) error {
+	if s.head.Hash != m.From {
+		return nil
+	}
+	entries := git.Changes{}
+	for name := range m.Index {
+		files, err := s.Files(s.head.Tree, name)
+		if err != nil {
+			return err
+		}
+		entries[name] = files[name]
+	}
+	return s.Stage(ctx, entries)
+}
+
+func (s *session) dropNote() error {
+	if err := os.Remove(s.repo.movePath()); err != nil {
+		return err
+	}
+	return durable.SyncDir(s.Local())
+}
+
+// moveWorkTree does all that follows the ref's move. It can be repeated from any point.
+func (s *session) moveWorkTree(ctx context.Context, m move) error {
 	// Removals go first, the last segment first, so that no gap opens and a folder can give way to a file.
 	removals := slices.DeleteFunc(slices.Clone(m.Files), func(f fileMove) bool { return !f.removed() })
 	slices.Reverse(removals)
@@ -156,23 +271,12 @@ func (s *session) carryOut(ctx context.Context, m move) error {
 			return err
 		}
 	}
-	now, err := s.Resolve(m.Ref)
-	if err != nil {
-		return err
-	} else if now.Hash != m.From && now.Hash != m.To {
-		s.repo.warn("%s moved while a %s was interrupted, and stays where it is; `foldlog check` says whether the log still agrees with it", m.Ref, m.Reason)
-	} else if err := s.Apply(ctx, git.Update{Ref: m.Ref, From: now.Hash, To: m.To, Index: m.Index, Reason: m.Reason}); err != nil {
-		return err
-	}
 	if m.Ref != s.ref && m.Ref != "HEAD" {
 		if err := s.SetHead(ctx, m.Ref); err != nil {
 			return err
 		}
 	}
-	if err := os.Remove(s.repo.movePath()); err != nil {
-		return err
-	}
-	return durable.SyncDir(s.Local())
+	return s.dropNote()
 }
 
 func (s *session) moveFile(f fileMove) error {
@@ -180,17 +284,17 @@ func (s *session) moveFile(f fileMove) error {
 	if err != nil {
 		return err
 	}
-	after := f.After.Hash
-	if f.Data != nil {
-		after, _ = git.BlobHash(git.Bytes(f.Data))
-	}
-	if now == after && (now != f.Before || f.After.Mode == 0) {
+	onlyModeChanges := now == f.Before && f.After.Mode != 0
+	if now == f.target() && !onlyModeChanges {
 		return nil
 	}
 	if now != f.Before && !now.IsZero() { // someone else wrote it after we died
-		saved := filepath.Join(s.repo.quarantineDir(), eventlog.NewID(filepath.Base(f.Path)))
 		data, _, err := s.ReadWork(f.Path, 1<<40)
-		if err = cmp.Or(err, durable.WriteFile(saved, data, 0o644)); err != nil {
+		if err != nil {
+			return err
+		}
+		saved, err := s.setAside(f.Path, data)
+		if err != nil {
 			return err
 		}
 		s.repo.warn("%s was changed during an interrupted sync, merge or switch; that version is in %s", f.Path, saved)
@@ -198,7 +302,13 @@ func (s *session) moveFile(f fileMove) error {
 	if f.Data == nil {
 		return s.WriteWork(f.Path, f.After)
 	}
-	return durable.WriteFrom(s.Work, s.repo.path(f.Path), f.Data, 0o644)
+	return durable.WriteFrom(s.Work, s.repo.path(f.Path), f.Data, 0o666)
+}
+
+// setAside keeps a version of a file in the quarantine folder, and returns its path.
+func (s *session) setAside(name string, data []byte) (string, error) {
+	saved := filepath.Join(s.repo.quarantineDir(), eventlog.NewID(filepath.Base(name)))
+	return saved, durable.WriteFile(saved, data, 0o666)
 }
 
 // awaitMove keeps a reader from seeing half of a move: it waits for the
@@ -207,9 +317,11 @@ func (r *Repo) awaitMove(ctx context.Context) error {
 	for deadline := time.Now().Add(cmp.Or(r.opts.LockWait, time.Minute)); r.moving(); {
 		brief, cancel := context.WithTimeout(ctx, 50*time.Millisecond)
 		w, err := r.files.Lock(brief)
-		if cancel(); err == nil {
+		cancel()
+		if err == nil {
 			return errors.Join(r.finishMove(ctx), w.Unlock())
-		} else if !errors.Is(err, eventlog.ErrLocked) || ctx.Err() != nil || time.Now().After(deadline) {
+		}
+		if !errors.Is(err, eventlog.ErrLocked) || ctx.Err() != nil || time.Now().After(deadline) {
 			return fmt.Errorf("a sync, merge or switch is not complete: %w", err)
 		}
 	}

@@ -24,12 +24,14 @@ type Clash struct {
 func (c Clash) String() string {
 	if c.BothCreated && c.Ours != c.Theirs {
 		return fmt.Sprintf("%s was created on both sides, and is %s here and %s there; both records are kept, and ours now stands", c.ID, c.Ours, c.Theirs)
-	} else if c.BothCreated {
+	}
+	if c.BothCreated {
 		return fmt.Sprintf("%s was created on both sides; both records are kept, and ours now stands", c.ID)
 	}
 	return fmt.Sprintf("%s was set to %s here and to %s there; both records are kept, and ours now stands", c.ID, c.Ours, c.Theirs)
 }
 
+// writes is what one side did to a node.
 type writes struct {
 	created bool
 	status  string
@@ -40,21 +42,23 @@ func writesIn(lines []byte) map[string]writes {
 	var parser envelope.Parser
 	var e envelope.Event
 	for line := range bytes.Lines(lines) {
-		if parser.Reset(); parser.Parse(line, &e) != nil {
+		parser.Reset()
+		if parser.Parse(line, &e) != nil {
 			continue
 		}
 		for _, op := range e.Ops {
-			if op.Type == envelope.CreateNode || op.Type == envelope.UpdateNode {
-				w := nodes[string(op.ID)]
-				if status, ok := rawjson.Text(op.Data, "status"); ok {
-					w.status = status
-					if outcome, ok := rawjson.Text(op.Data, "outcome"); ok {
-						w.status += " (" + outcome + ")"
-					}
-				}
-				w.created = w.created || op.Type == envelope.CreateNode
-				nodes[string(op.ID)] = w
+			if op.Type != envelope.CreateNode && op.Type != envelope.UpdateNode {
+				continue
 			}
+			w := nodes[string(op.ID)]
+			if status, ok := rawjson.Text(op.Data, "status"); ok {
+				w.status = status
+				if outcome, ok := rawjson.Text(op.Data, "outcome"); ok {
+					w.status += " (" + outcome + ")"
+				}
+			}
+			w.created = w.created || op.Type == envelope.CreateNode
+			nodes[string(op.ID)] = w
 		}
 	}
 	return nodes
@@ -64,7 +68,8 @@ func clashes(ourLines, theirLines []byte) (found []Clash) {
 	ours, theirs := writesIn(ourLines), writesIn(theirLines)
 	for _, id := range slices.Sorted(maps.Keys(ours)) {
 		a, b := ours[id], theirs[id]
-		if both := a.created && b.created; both || a.status != "" && b.status != "" && a.status != b.status {
+		both := a.created && b.created
+		if both || a.status != "" && b.status != "" && a.status != b.status {
 			found = append(found, Clash{ID: id, BothCreated: both, Ours: a.status, Theirs: b.status})
 		}
 	}

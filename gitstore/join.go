@@ -3,6 +3,7 @@ package gitstore
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,159 +11,245 @@ import (
 
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/gitstore/internal/git"
-	"github.com/foldlog/foldlog/internal/plain"
+	"github.com/foldlog/foldlog/internal/remedy"
 )
 
-// join replays our commits on the remote's tip.
+// join replays our commits on the remote's tip. All but its last stage, finish, runs without the write lock.
 type join struct {
 	replayer
-	whose  string
-	prefer Side
+	upstream string
+	opts     SyncOptions
 
-	theirs   appended
-	skip     map[string]bool // files whose changes of ours are dropped
-	files    git.Changes     // the ordinary files that they changed
-	ours     []byte          // the events that were replayed
-	replayed int
-	clashes  []Clash
+	base   git.Commit // where the two sides are compared from
+	from   git.Hash   // the last commit of ours that was replayed
+	theirs treeChange // from base to the remote's tip
+	known  itemSet    // the lines of theirs
+	// had holds every line from before base and from the replayed commits. It
+	// is nil while both sides have only appended, since then no line comes twice.
+	had itemSet
+	// reordered says that our snapshots no longer match the log, and accepted
+	// that we gave up records that the remote removed.
+	reordered, accepted bool
+	messages            map[string]bool // of the remote's new commits
+	overruled           map[string]bool // files whose changes of ours are dropped
+
+	ourEvents          []byte
+	replaced, received int // commits
 }
 
-func (j *join) run(ctx context.Context, base git.Commit, ahead, behind []git.Commit) error {
-	if err := j.compare(base); err != nil {
+// errRestart means that the branch changed during a join, and not only by ordinary commits.
+var errRestart = fmt.Errorf("%w: the branch kept changing during the sync", eventlog.ErrConflict)
+
+// readTheirs reads what the remote has done since base, and refuses damage and removals.
+func (j *join) readTheirs(rewound bool) (err error) {
+	if j.theirs, err = j.changeReader().between(j.base.Tree, j.tip.Tree); err != nil {
 		return err
 	}
-	published := map[string]bool{}
-	for _, c := range behind {
-		published[c.Message] = true
+	if err := j.theirs.added.check(j.upstream); err != nil {
+		return remedy.Run(err, "mend it, in the clone that pushed it or a new one, before syncing from there", "foldlog", "repair")
 	}
-	parent := base
-	for _, c := range ahead {
-		if err := cmp.Or(j.replay(parent, c, published[c.Message]), ctx.Err()); err != nil {
+	j.known = j.theirs.added.set()
+	j.reordered = len(j.theirs.added[logKey]) > 0 || j.theirs.rewrites
+	lost, err := j.lostBy(j.theirs, j.base.Tree, j.tip.Tree)
+	if err != nil {
+		return err
+	}
+	if !lost.any() {
+		if rewound {
+			j.repo.warn("the history of %s was rewritten, with no record lost, and this clone follows it; the old history ends at commit %s", j.upstream, j.base.Short())
+		}
+		return nil
+	}
+	what := fmt.Sprintf("a commit on %s removed or altered %s that it had published", j.upstream, lost)
+	if rewound {
+		what = fmt.Sprintf("%s no longer has %s that it had published, as after a forced push", j.upstream, lost)
+	}
+	if j.opts.Prefer == Theirs {
+		j.repo.warn("%s; commit %s still has them", what, j.base.Short())
+		j.accepted = true
+		return nil
+	}
+	// This clone may be the last to have them.
+	err = fmt.Errorf("%w: %s; commit %s still has them, and nothing was changed or sent", eventlog.ErrConflict, what, j.base.Short())
+	err = remedy.Repeat(err, "remove them here too", "prefer", string(Theirs))
+	if rewound {
+		return remedy.Repeat(err, "send them back", "resend", "")
+	}
+	return err
+}
+
+// settleFiles decides whose version stands of the ordinary files that both sides changed.
+func (j *join) settleFiles() error {
+	ours, err := j.Diff(j.base.Tree, j.head.Tree)
+	if err = cmp.Or(err, checkFolders(ours, j.theirs.files, j.upstream)); err != nil {
+		return err
+	}
+	disputed := contested(ours, j.theirs.files)
+	conflict := fmt.Errorf("%w: both this clone and %s changed %s; nothing was changed or sent", eventlog.ErrConflict, j.upstream, strings.Join(disputed, ", "))
+	conflict = remedy.Run(conflict, "see how they differ", "git", "diff", "HEAD", j.upstream)
+	// The manifest carries the identity's hash, so neither side's can just win.
+	if slices.ContainsFunc(disputed, func(name string) bool { return name == manifestPath || isIdentity(name) }) {
+		conflict = remedy.Run(conflict, "take their identity, once you have copied its files here", "foldlog", "identity", "update")
+		return remedy.Run(conflict, "match a manifest that declares segments", "foldlog", "segments", "enable")
+	}
+	if len(disputed) > 0 && j.opts.Prefer == "" {
+		conflict = remedy.Repeat(conflict, "keep this clone's", "prefer", string(Ours))
+		return remedy.Repeat(conflict, "take the remote's", "prefer", string(Theirs))
+	}
+	j.overruled = map[string]bool{}
+	for name := range j.theirs.files {
+		j.overruled[name] = j.opts.Prefer != Ours || !slices.Contains(disputed, name)
+	}
+	return nil
+}
+
+// rememberLines makes the join drop every line that a tree has, and every repeat.
+func (j *join) rememberLines(tree git.Hash) error {
+	lines, err := j.streams(tree)
+	j.had = lines.set()
+	return err
+}
+
+// replay puts steps that end at HEAD on the tip.
+func (j *join) replay(ctx context.Context, steps []step) error {
+	if err := j.settleFiles(); err != nil {
+		return err
+	}
+	for i := range steps {
+		var err error
+		if steps[i], err = j.reduce(steps[i]); err != nil {
 			return err
 		}
-		parent = c
+	}
+	versions, err := j.storeVersions(steps)
+	if err != nil {
+		return err
+	}
+	for i, st := range steps {
+		changes, err := j.differing(st.files)
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return err
+		}
+		maps.Copy(changes, versions[i])
+		closesRun := st.commit.Trailer("Run-Id") != "" && !j.messages[st.commit.Message]
+		if len(changes) == 0 && !closesRun {
+			continue
+		}
+		if err := j.commit(changes, st.commit.Author, st.commit.Message); err != nil {
+			return err
+		}
+	}
+	j.from = j.head.Hash
+	j.replaced += len(steps)
+	return nil
+}
+
+// reduce leaves of a step what is still to be done after the remote's changes.
+func (j *join) reduce(st step) (_ step, err error) {
+	if j.had != nil {
+		if st, err = st.onlyAdding(j.had); err != nil {
+			return st, err
+		}
+	}
+	if st.added, err = j.known.subtractFrom(st.added); err != nil {
+		return st, err
+	}
+	j.ourEvents = append(endLine(j.ourEvents), st.added[logKey]...)
+	maps.DeleteFunc(st.files, func(name string, e git.Entry) bool {
+		if j.overruled[name] || e.Hash.IsZero() {
+			return j.overruled[name]
+		}
+		// A file that would displace theirs is one that a later commit of ours renames.
+		return j.outdated(name) || checkFolders(git.Changes{name: e}, j.theirs.files, j.upstream) != nil
+	})
+	return st, nil
+}
+
+// outdated reports a derived file of ours that the join makes untrue.
+func (j *join) outdated(name string) bool {
+	return j.reordered && isSnapshot(name) || j.accepted && isDerived(name)
+}
+
+// catchUp replays what was committed since the last replay, as a new session sees it.
+func (j *join) catchUp(ctx context.Context, s *session) error {
+	if s.ref != j.ref {
+		return errSwitched
+	}
+	s.Written += j.Written
+	j.session = s
+	newer, last, err := s.Since(s.head.Hash, j.from)
+	if err != nil || s.head.Hash == j.from {
+		return err
+	}
+	if last.Hash != j.from {
+		return errRestart
+	}
+	steps, err := s.steps(ctx, last, newer)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(steps, step.irregular) || s.refuseDamage(steps) != nil {
+		return errRestart
+	}
+	return j.replay(ctx, steps)
+}
+
+// finish moves the branch and the work tree to the new tip. The caller holds the write lock.
+func (j *join) finish(ctx context.Context, s *session) error {
+	if err := j.catchUp(ctx, s); err != nil {
+		return err
 	}
 	work, err := j.workFiles()
 	if err != nil {
 		return err
 	}
-	j.clashes = clashes(j.ours, j.theirs[logKey])
-	if err := j.adopt(ctx, j.ref, j.tip, work, "sync"); err != nil {
+	err = j.adopt(ctx, j.ref, j.tip, work, "sync")
+	if errors.Is(err, git.ErrMoved) {
+		return errRestart
+	}
+	if err != nil {
 		return err
 	}
 	j.committed(nil)
-	j.tallyJoin(len(ahead), len(behind))
+	j.tallyJoin(j.replaced, j.received)
 	return nil
 }
-
-// compare reads the remote's side, and settles the files that both sides changed.
-func (j *join) compare(base git.Commit) error {
-	var theirFiles git.Changes
-	var rewritten string
-	var err error
-	if j.theirs, theirFiles, rewritten, err = j.split(base.Tree, j.tip.Tree); err != nil {
-		return err
-	} else if err := checkEvents(j.theirs[logKey], j.whose); err != nil {
-		return err
-	} else if rewritten != "" {
-		if err := j.checkRewrite(base); err != nil {
-			return err
-		}
-	}
-	ourFiles, err := j.Diff(base.Tree, j.head.Tree)
-	if err = cmp.Or(err, checkFolders(ourFiles, theirFiles, j.whose)); err != nil {
-		return err
-	}
-	disputed := contested(ourFiles, theirFiles)
-	// The manifest carries the identity's hash, so neither side's can just win.
-	if slices.ContainsFunc(disputed, func(name string) bool { return name == manifestPath || isIdentity(name) }) {
-		return fmt.Errorf("%w: both this clone and %s changed %s; nothing was changed or sent. If they are one agent, "+
-			"give this clone the files of %[2]s (`foldlog identity update`, `foldlog segments enable`), sync, and then make your change again",
-			eventlog.ErrConflict, j.whose, strings.Join(disputed, ", "))
-	} else if len(disputed) > 0 && j.prefer == "" {
-		return fmt.Errorf("%w: both this clone and %s changed %s; nothing was changed or sent. "+
-			"See theirs with `git diff HEAD %[2]s`, then make the two agree and commit, or choose with `foldlog sync --prefer ours` or `--prefer theirs`",
-			eventlog.ErrConflict, j.whose, strings.Join(disputed, ", "))
-	}
-	j.skip, j.files = map[string]bool{}, theirFiles
-	for name := range theirFiles {
-		j.skip[name] = j.prefer != Ours || !slices.Contains(disputed, name)
-	}
-	return nil
-}
-
-// checkRewrite lets a repair on the remote through, and stops a commit that
-// would take records from this clone, which may be the last to have them.
-func (j *join) checkRewrite(base git.Commit) error {
-	before, err := j.streams(base.Tree)
-	if err != nil {
-		return err
-	}
-	after, err := j.streams(j.tip.Tree)
-	if err != nil {
-		return err
-	}
-	lost := before.recordsNotIn(after)
-	if lost == 0 {
-		return nil
-	}
-	what := fmt.Sprintf("a commit on %s removed or altered %s that it had published", j.whose, plain.Count(lost, "record"))
-	if j.prefer == Theirs {
-		j.repo.warn("%s; commit %s still has them", what, base.Short())
-		return nil
-	}
-	return fmt.Errorf("%w: %s; nothing was changed or sent. Put the lines back there from commit %s, or accept the loss with `foldlog sync --prefer theirs`",
-		eventlog.ErrConflict, what, base.Short())
-}
-
-func (j *join) replay(parent, c git.Commit, published bool) error {
-	added, others, rewritten, err := j.split(parent.Tree, c.Tree)
-	if err != nil {
-		return err
-	} else if rewritten != "" {
-		return fmt.Errorf("%w: commit %s rewrites %s, so it cannot be replayed after the commits of %s; "+
-			"`foldlog restore` a new clone, fetch this branch into it, and `foldlog merge` it there", eventlog.ErrConflict, c.Short(), rewritten, j.whose)
-	}
-	if added, err = added.without(j.theirs); err != nil {
-		return err
-	}
-	maps.DeleteFunc(others, func(name string, e git.Entry) bool {
-		// A file that would displace theirs is one that a later commit of ours renames.
-		return j.skip[name] || !e.Hash.IsZero() && (j.outdated(name) || checkFolders(git.Changes{name: e}, j.files, j.whose) != nil)
-	})
-	changes, err := j.stage(added, others)
-	if err != nil || len(changes) == 0 && (published || c.Trailer("Run-Id") == "") {
-		return err
-	}
-	j.ours, j.replayed = append(endLine(j.ours), added[logKey]...), j.replayed+1
-	return j.commit(changes, c.Author, c.Message)
-}
-
-// outdated reports a snapshot of ours, now that other events come before those that it covers.
-func (j *join) outdated(name string) bool { return isSnapshot(name) && len(j.theirs[logKey]) > 0 }
 
 // workFiles puts our uncommitted lines after the new tip's.
 func (j *join) workFiles() (map[string][]byte, error) {
-	tail, holders, err := j.uncommitted()
-	if err != nil {
-		return nil, err
-	} else if tail, err = tail.without(j.theirs); err != nil {
-		return nil, err
-	}
-	manifest, err := j.manifest(nil)
+	lines, holders, err := j.uncommitted()
 	if err != nil {
 		return nil, err
 	}
-	work, err := j.extend(tail, manifest)
+	tail, err := j.reduce(step{treeChange: treeChange{added: lines}})
 	if err != nil {
 		return nil, err
 	}
-	j.ours = append(endLine(j.ours), tail[logKey]...)
+	work, err := j.extend(tail.added, nil)
+	if err != nil {
+		return nil, err
+	}
 	pending, err := j.repo.pending()
-	for _, name := range append(holders, slices.DeleteFunc(pending, func(name string) bool { return !j.outdated(name) && !isDigest(name) })...) {
-		if _, grows := work[name]; !grows && err == nil {
-			work[name], err = j.ReadFile(j.tip.Tree, name)
+	if err != nil {
+		return nil, err
+	}
+	stale := slices.DeleteFunc(pending, func(name string) bool { return !j.outdated(name) && !isDigest(name) })
+	for _, name := range append(holders, stale...) {
+		if _, grows := work[name]; grows {
+			continue
+		}
+		if work[name], err = j.ReadFile(j.tip.Tree, name); err != nil {
+			return nil, err
 		}
 	}
-	return work, err
+	return work, nil
+}
+
+// clashes compares what each side wrote without seeing the other.
+func (j *join) clashes() []Clash {
+	theirs := j.theirs.added
+	if j.theirs.rewrites {
+		theirs = theirs.filter(j.had.lacks)
+	}
+	return clashes(j.ourEvents, theirs[logKey])
 }

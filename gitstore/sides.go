@@ -6,6 +6,7 @@ import (
 
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/gitstore/internal/git"
+	"github.com/foldlog/foldlog/internal/remedy"
 )
 
 // Side picks a winner where two histories disagree.
@@ -28,7 +29,8 @@ func (s Side) Validate() error {
 // contested lists the ordinary files that both sides changed, and differently.
 func contested(ours, theirs git.Changes) (paths []string) {
 	for _, name := range ours.Paths() {
-		if other, both := theirs[name]; both && other != ours[name] && !isAppendOnly(name) && !isDerived(name) {
+		other, both := theirs[name]
+		if both && other != ours[name] && !isAppendOnly(name) && !isDerived(name) {
 			paths = append(paths, name)
 		}
 	}
@@ -41,8 +43,8 @@ func checkFolders(ours, theirs git.Changes, whose string) error {
 		for name, entry := range sides[0] {
 			for dir := path.Dir(name); dir != "." && !entry.Hash.IsZero(); dir = path.Dir(dir) {
 				if !sides[1][dir].Hash.IsZero() {
-					return fmt.Errorf("%w: %s is a file on one side and a folder on the other, here and on %s; nothing was changed. Rename it here, and commit that",
-						eventlog.ErrConflict, dir, whose)
+					err := fmt.Errorf("%w: %s is a file on one side and a folder on the other, here and on %s; nothing was changed", eventlog.ErrConflict, dir, whose)
+					return remedy.Run(err, "rename it here, which you then commit", "git", "mv", "--", dir, "NEW_NAME")
 				}
 			}
 		}

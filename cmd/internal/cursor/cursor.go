@@ -148,7 +148,7 @@ func (c *Cursor) rewrite() error {
 	if err != nil {
 		return err
 	}
-	return durable.WriteFile(c.path, fmt.Appendf(nil, "%s\n%s\n", header, line), 0o644)
+	return durable.WriteFile(c.path, fmt.Appendf(nil, "%s\n%s\n", header, line), 0o666)
 }
 
 func (c *Cursor) appendEntry() error {

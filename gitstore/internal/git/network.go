@@ -19,6 +19,7 @@ import (
 
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/internal/gitcmd"
+	"github.com/foldlog/foldlog/internal/remedy"
 )
 
 // The network goes through the git program when there is one, because only it
@@ -51,11 +52,10 @@ func Clone(ctx context.Context, url, dir string, progress Progress) (Dir, error)
 		return Dir{}, fmt.Errorf("folder %w", eventlog.ErrNotFound)
 	}
 	if HaveProgram() {
-		cmd := gitcmd.Command(ctx, "", "clone", "--progress", "--no-checkout", "--no-hardlinks", "--origin=origin", "--", url, dir)
-		if _, err := output(cmd, progress); err != nil {
-			return Dir{}, err
-		}
-		return Locate(dir)
+		return cloneWithProgram(ctx, url, dir, progress)
+	}
+	if source, err := locateRemote(url); err == nil && source.usesSHA256() {
+		return Dir{}, errCloneOfOtherHash()
 	}
 	serveLocalPaths()
 	repo, err := gogit.PlainInitWithOptions(dir, &gogit.PlainInitOptions{InitOptions: gogit.InitOptions{DefaultBranch: plumbing.Main}})
@@ -79,6 +79,24 @@ func Clone(ctx context.Context, url, dir string, progress Progress) (Dir, error)
 		return Dir{}, errors.New(HideCredentials(err.Error()))
 	}
 	return Locate(dir)
+}
+
+func cloneWithProgram(ctx context.Context, url, dir string, progress Progress) (Dir, error) {
+	cmd := gitcmd.Command(ctx, "", "clone", "--progress", "--no-checkout", "--no-hardlinks", "--origin=origin", "--", url, dir)
+	// These outrank the user's defaults. A git too old to know them has no other formats.
+	cmd.Env = append(cmd.Env, "GIT_DEFAULT_REF_FORMAT=files", "GIT_DEFAULT_HASH=sha1")
+	if _, err := output(cmd, progress); err != nil {
+		return Dir{}, err
+	}
+	d, err := Locate(dir)
+	if err == nil && d.usesSHA256() {
+		return Dir{}, errCloneOfOtherHash()
+	}
+	return d, err
+}
+
+func errCloneOfOtherHash() error {
+	return remedy.Run(errOtherHash(), "copy the history into it, from a clone made with git", "sh", "-c", "git -C CLONE fast-export --all | git -C DIR fast-import")
 }
 
 // Track makes a branch follow one of the same name on a remote, as `git push -u` does.

@@ -3,8 +3,10 @@ package git
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,6 +20,7 @@ import (
 
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/internal/gitcmd"
+	"github.com/foldlog/foldlog/internal/remedy"
 )
 
 // A fetch lands on a ref of its own, so that a lock left by a killed git blocks no later one.
@@ -28,46 +31,121 @@ const fetchRefs = "refs/foldlog/fetch/"
 // refs. One Fetch runs at a time.
 func (r *Repo) Fetch(ctx context.Context, remote, branch string, progress Progress) (map[string]Hash, error) {
 	wildcard := "+" + Heads + "*:" + Remotes + remote + "/*"
-	if edge, _ := r.Shallow(); len(edge) == 0 && slices.Contains(r.config.Section("remote").Subsection(remote).OptionAll("fetch"), wildcard) {
+	edge, _ := r.Shallow()
+	if len(edge) == 0 && slices.Contains(r.config.Section("remote").Subsection(remote).OptionAll("fetch"), wildcard) {
 		branch = "*"
 	}
 	landing := fetchRefs + eventlog.NewID("tips") + "/"
 	defer os.RemoveAll(r.refPath(fetchRefs))
 	spec := "+" + Heads + branch + ":" + landing + branch
 	if HaveProgram() {
-		// Unpacking makes a whole copy of the log for each commit, so more than a few stay in their pack.
-		_, err := output(gitcmd.Command(ctx, r.Work, "-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "core.fsync=objects", "-c", "fetch.unpackLimit=20",
-			"fetch", "--progress", "--no-tags", "--no-recurse-submodules", "--refmap=", "--", remote, spec), progress)
-		if err != nil && !strings.Contains(err.Error(), "couldn't find remote ref") {
-			return nil, err
+		_, err := output(r.fetchCommand(ctx, "--progress", "--refmap=", "--", remote, spec), progress)
+		if err != nil && !gitSaid(err, "couldn't find remote ref") {
+			return nil, transferError(err)
 		}
-	} else if source, err := locateRemote(r.remoteURL(remote)); err == nil {
+		return r.Tips(landing)
+	}
+	if source, err := locateRemote(r.remoteURL(remote)); err == nil {
 		return r.fetchFromFolder(ctx, source, branch)
-	} else {
-		err := r.remote(remote).FetchContext(ctx, &gogit.FetchOptions{RemoteName: remote, RefSpecs: []config.RefSpec{config.RefSpec(spec)}, Tags: gogit.NoTags})
-		nothing := errors.Is(err, transport.ErrEmptyRemoteRepository) || errors.Is(err, gogit.NoMatchingRefSpecError{})
-		if err != nil && !nothing && !errors.Is(err, gogit.NoErrAlreadyUpToDate) {
-			return nil, errors.New(HideCredentials(err.Error()))
-		}
+	}
+	err := r.remote(remote).FetchContext(ctx, &gogit.FetchOptions{RemoteName: remote, RefSpecs: []config.RefSpec{config.RefSpec(spec)}, Tags: gogit.NoTags})
+	nothing := errors.Is(err, transport.ErrEmptyRemoteRepository) || errors.Is(err, gogit.NoMatchingRefSpecError{})
+	if err != nil && !nothing && !errors.Is(err, gogit.NoErrAlreadyUpToDate) {
+		return nil, transferError(err)
 	}
 	return r.Tips(landing)
 }
 
-// Push moves a remote's branch from one commit forward to another. It never forces.
-func (r *Repo) Push(ctx context.Context, remote, branch string, from, to Hash) error {
+func (r *Repo) fetchCommand(ctx context.Context, args ...string) *exec.Cmd {
+	// Unpacking makes a whole copy of the log for each commit, so more than a few stay in their pack.
+	always := []string{
+		"-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "core.fsync=objects", "-c", "fetch.unpackLimit=20",
+		"fetch", "--no-tags", "--no-recurse-submodules",
+	}
+	return gitcmd.Command(ctx, r.Work, append(always, args...)...)
+}
+
+// Push moves a remote's branch from one commit forward to another, and counts
+// the commits between them. It fails if the branch is anywhere else.
+func (r *Repo) Push(ctx context.Context, remote, branch string, from, to Hash) (int, error) {
+	commits, base, err := r.Since(to, from)
+	if err != nil {
+		return 0, err
+	}
+	if base.Hash != from {
+		return 0, fmt.Errorf("commit %s does not follow %s", to, from)
+	}
+	if err := r.push(ctx, remote, branch, from, to); err != nil {
+		return 0, err
+	}
+	return len(commits), nil
+}
+
+func (r *Repo) push(ctx context.Context, remote, branch string, from, to Hash) error {
 	spec := to.String() + ":" + Heads + branch
 	if HaveProgram() {
-		_, err := output(gitcmd.Command(ctx, r.Work, "-c", "remote."+remote+".mirror=false", "push", "--quiet", "--no-follow-tags", "--", remote, spec), nil)
-		return err
+		args := []string{"-c", "remote." + remote + ".mirror=false", "push", "--quiet", "--no-follow-tags"}
+		settings := r.config.Section("remote").Subsection(remote)
+		pushesWhereItFetches := len(settings.OptionAll("url")) == 1 && len(settings.OptionAll("pushurl")) == 0
+		if pushesWhereItFetches && !from.IsZero() {
+			// A plain push would succeed, and send too much, if the branch had just been moved back.
+			args = append(args, "--force-with-lease="+Heads+branch+":"+from.String())
+		}
+		_, err := output(gitcmd.Command(ctx, r.Work, append(args, "--", remote, spec)...), nil)
+		return transferError(err)
 	}
 	if target, err := locateRemote(r.remoteURL(remote)); err == nil {
 		return r.pushToFolder(ctx, target, Heads+branch, from, to)
 	}
-	err := r.remote(remote).PushContext(ctx, &gogit.PushOptions{RemoteName: remote, RefSpecs: []config.RefSpec{config.RefSpec(spec)}})
-	if err != nil && !errors.Is(err, gogit.NoErrAlreadyUpToDate) {
-		return errors.New(HideCredentials(err.Error()))
+	opts := &gogit.PushOptions{RemoteName: remote, RefSpecs: []config.RefSpec{config.RefSpec(spec)}}
+	if !from.IsZero() {
+		opts.RequireRemoteRefs = []config.RefSpec{config.RefSpec(from.String() + ":" + Heads + branch)}
 	}
-	return nil
+	err := r.remote(remote).PushContext(ctx, opts)
+	if errors.Is(err, gogit.NoErrAlreadyUpToDate) {
+		return nil
+	}
+	return transferError(err)
+}
+
+// ErrRemoteBusy means that another push held the lock of the remote's branch.
+var ErrRemoteBusy = errors.New("the remote's branch is locked")
+
+// errOtherHash is the error for a remote that names its objects with SHA-256.
+func errOtherHash() error {
+	err := fmt.Errorf("%w remote: it is a SHA-256 repository, and an agent can be kept only in a SHA-1 one", eventlog.ErrInvalid)
+	return remedy.Run(err, "make one to use in its place", "git", "init", "--bare", "--object-format=sha1", "DIR")
+}
+
+// gitSaid reports whether the git program, or a server, gave one of the reasons. They have no codes.
+func gitSaid(err error, reasons ...string) bool {
+	return slices.ContainsFunc(reasons, func(reason string) bool { return strings.Contains(err.Error(), reason) })
+}
+
+// transferError turns the failures that a caller acts on into errors that it can match, and hides credentials.
+func transferError(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case gitSaid(err, "mismatched algorithms", "does not support this repository's hash algorithm", "mismatched object format"):
+		return errOtherHash()
+	case gitSaid(err, "cannot lock", "failed to lock", ".lock'"):
+		return fmt.Errorf("%w: %s", ErrRemoteBusy, HideCredentials(err.Error()))
+	}
+	return errors.New(HideCredentials(err.Error()))
+}
+
+// PastPositions returns every commit that the reflog of a ref says it has been at.
+func (d Dir) PastPositions(ref string) map[Hash]bool {
+	positions := map[Hash]bool{}
+	log, _ := os.ReadFile(filepath.Join(d.Common, "logs", filepath.FromSlash(ref)))
+	for line := range strings.Lines(string(log)) {
+		from, rest, _ := strings.Cut(line, " ")
+		to, _, _ := strings.Cut(rest, " ")
+		positions[ParseHash(from)] = true
+		positions[ParseHash(to)] = true
+	}
+	return positions
 }
 
 func (r *Repo) remoteURL(remote string) string {
@@ -92,9 +170,22 @@ func locateRemote(path string) (Dir, error) {
 	return d, err
 }
 
+// usesSHA256 reports a repository that names its objects with SHA-256.
+func (d Dir) usesSHA256() bool {
+	settings, err := readConfig(filepath.Join(d.Common, "config"))
+	return err == nil && strings.EqualFold(settings.Section("extensions").Option("objectformat"), "sha256")
+}
+
+func openRemote(d Dir) (*Repo, error) {
+	if d.usesSHA256() {
+		return nil, errOtherHash()
+	}
+	return d.Open()
+}
+
 // fetchFromFolder stands in for go-git's own server, which fails when we have commits that it lacks.
 func (r *Repo) fetchFromFolder(ctx context.Context, source Dir, branch string) (map[string]Hash, error) {
-	theirs, err := source.Open()
+	theirs, err := openRemote(source)
 	if err != nil {
 		return nil, err
 	}
@@ -112,7 +203,7 @@ func (r *Repo) fetchFromFolder(ctx context.Context, source Dir, branch string) (
 // pushToFolder stands in for go-git's own server, which moves a ref without
 // comparing or locking it, and so loses one of two pushes that race.
 func (r *Repo) pushToFolder(ctx context.Context, target Dir, ref string, from, to Hash) error {
-	theirs, err := target.Open()
+	theirs, err := openRemote(target)
 	if err != nil {
 		return err
 	}
