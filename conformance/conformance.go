@@ -14,6 +14,7 @@ import (
 
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/gitstore"
+	"github.com/foldlog/foldlog/internal/remedy"
 )
 
 // Result is the outcome of one check. Each failure names its line or commit, and what to do.
@@ -31,12 +32,16 @@ type Result struct {
 const listed = 50
 
 func (r *Result) fail(format string, args ...any) {
-	if r.Passed = false; len(r.Failures) < listed {
+	r.Passed = false
+	if len(r.Failures) < listed {
 		r.Failures = append(r.Failures, fmt.Sprintf(format, args...))
 	} else {
 		r.unlisted++
 	}
 }
+
+// failWith reports an error with its remedies.
+func (r *Result) failWith(err error) { r.fail("%s", remedy.Line(err)) }
 
 func (r *Result) note(format string, args ...any) {
 	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
@@ -77,9 +82,9 @@ func (o Options) Check(ctx context.Context, dir string) (Report, error) {
 	c.repo = gitstore.OpenUnchecked(dir, gitstore.Options{Progress: o.Progress})
 	defer c.repo.Close()
 	c.checkLines(ctx)
-	c.checkReplay(ctx)
+	g := c.checkReplay(ctx)
 	c.checkHistory(ctx)
-	c.checkRestore()
+	c.checkRestore(ctx, g)
 	for i := range report {
 		if r := &report[i]; r.unlisted > 0 {
 			r.Failures = append(r.Failures, fmt.Sprintf("and %d more", r.unlisted))

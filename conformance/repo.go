@@ -12,8 +12,8 @@ import (
 	"github.com/foldlog/foldlog/internal/snapshot"
 )
 
-// checkReplay is check 2. It folds every line and trusts no checkpoint.
-func (c *checker) checkReplay(ctx context.Context) {
+// checkReplay is check 2. It folds every line and trusts no checkpoint. It returns nil if the log does not fold.
+func (c *checker) checkReplay(ctx context.Context) *fold.Graph {
 	var unfinished string
 	log := eventlog.OpenFiles(c.repo.Dir(), eventlog.FilesOptions{Segmented: c.repo.Segmented, Warn: func(message string) { unfinished = message }})
 	g, err := fold.NewFolder(log, fold.Options{Progress: c.progress("folding")}).Update(ctx)
@@ -23,7 +23,7 @@ func (c *checker) checkReplay(ctx context.Context) {
 	if err != nil {
 		c.replay.fail("%v; mend what checks 1 and 3 report", err)
 		c.restore.fail("the log does not fold; see check 2")
-		return
+		return nil
 	}
 	c.replay.note("%s fold to version %d", plain.Count(g.Events(), "event"), g.Version())
 	if unfinished != "" {
@@ -39,6 +39,7 @@ func (c *checker) checkReplay(ctx context.Context) {
 			c.replay.fail("%s: %v; delete it, since a snapshot can always be made again", name, err)
 		}
 	}
+	return g
 }
 
 func (c *checker) checkSnapshot(name string, g *fold.Graph) error {
@@ -69,45 +70,27 @@ func (c *checker) checkSnapshot(name string, g *fold.Graph) error {
 // checkHistory is check 4.
 func (c *checker) checkHistory(ctx context.Context) {
 	audit, err := c.repo.Audit(ctx)
+	if len(eventlog.Remedies(err)) > 0 {
+		c.appendOnly.failWith(err)
+		return
+	}
 	if err != nil {
 		c.appendOnly.fail("%v; the check needs a git repository with all its objects (`foldlog init` makes one; a partial clone lacks them)", err)
 		return
 	}
 	for _, r := range audit.Rewrites {
+		if r.LostFacts > 0 {
+			c.restore.fail("%s has lost or altered %s; see check 4", r.Path, plain.Count(r.LostFacts, "fact"))
+		}
 		if r.Commit == "" {
-			c.appendOnly.fail("%s, working copy: %s; `foldlog repair` or `git restore` puts the committed lines back", r.Path, r.What)
+			c.appendOnly.fail("%s, working copy: %s; `foldlog repair` puts the committed lines back, and keeps the others", r.Path, r.What)
 		} else {
 			c.appendOnly.fail("%s, commit %s: %s; only a history without that commit passes, so join logs with `foldlog sync` and never with a git merge",
 				r.Path, r.Commit, r.What)
 		}
 	}
-	if c.appendOnly.note("%s checked", plain.Count(audit.Commits, "commit")); audit.Shallow {
+	c.appendOnly.note("%s checked", plain.Count(audit.Commits, "commit"))
+	if audit.Shallow {
 		c.appendOnly.note("this is a shallow clone, so older commits were not checked; `git fetch --unshallow` brings them")
-	}
-}
-
-// checkRestore is check 6. The format leaves the identity hash out of it, so a mismatch is a note.
-func (c *checker) checkRestore() {
-	exists := func(name string) bool {
-		_, err := fs.Stat(c.files, name)
-		return err == nil
-	}
-	if !exists("identity") && !exists("IDENTITY.md") {
-		c.restore.fail("there is neither identity/ nor IDENTITY.md; restore it from git")
-	}
-	if !exists("AGENT.md") {
-		c.restore.fail("AGENT.md is missing; restore it from git, or make one with `foldlog init`")
-		return
-	}
-	switch declared, actual, err := c.repo.IdentityHash(); {
-	case err != nil:
-		c.restore.note("the identity hash could not be checked: %v", err)
-	case declared == "":
-		c.restore.note("the manifest declares no identity hash")
-	case declared == actual:
-		c.restore.note("the identity hash matches")
-	default:
-		c.restore.note("identity hash MISMATCH: the manifest declares %.64s and the files hash to %s, so `foldlog restore` will refuse; "+
-			"undo the edit, or approve it with `foldlog identity update`", declared, actual)
 	}
 }

@@ -46,7 +46,7 @@ func TestReplay(t *testing.T) {
 
 func TestAppendOnlyFiles(t *testing.T) {
 	run := cases(t)
-	for _, name := range []string{"memory/facts.jsonl", "people/a/facts.jsonl", "journal/JOURNAL.md", "JOURNAL.md"} {
+	for _, name := range []string{"people/a/facts.jsonl", "journal/JOURNAL.md", "JOURNAL.md"} {
 		run(name, func(r repo) {
 			r.write(name, "")
 			r.git("add", "-A")
@@ -69,6 +69,57 @@ func TestAppendOnlyFiles(t *testing.T) {
 		r.write("memory/active_memory.md", "two\n")
 		r.commit()
 		r.passes(4, "3 commits checked")
+	})
+}
+
+func TestARestoreMustBringEveryFact(t *testing.T) {
+	const facts = "memory/facts.jsonl"
+	run := cases(t)
+	run("altered", func(r repo) {
+		r.write(facts, `{"text":"two"}`+"\n")
+		r.expect(failing{4: "working copy: line 1", 6: "lost or altered 1 fact"})
+		r.expect(failing{4: r.commit(), 6: "lost or altered 1 fact"})
+		r.add(facts, `{"text":"one"}`+"\n")
+		r.expect(failing{4: "line 1"})
+	})
+	run("deleted", func(r repo) {
+		r.remove(facts)
+		r.expect(failing{4: "working copy: deleted", 6: "lost or altered 1 fact"})
+		r.expect(failing{4: r.commit(), 6: "lost or altered 1 fact"})
+	})
+	run("damaged, and then mended", func(r repo) {
+		r.add(facts, "<<<<<<< HEAD\n")
+		r.commit()
+		r.expect(failing{6: "line 2: not a fact"})
+		r.write(facts, `{"text":"one"}`+"\n")
+		r.expect(failing{4: r.commit()})
+	})
+}
+
+func TestARestoreMustBringAllContent(t *testing.T) {
+	hash := fmt.Sprintf("%x", sha256.Sum256([]byte("evidence")))
+	name := "artifacts/sha256/" + hash[:2] + "/" + hash[2:]
+	attach := ops("e3", "", `{"AttachArtifact":{"id":"g","artifact":{"kind":"log","uri":"`+name+`","hash":"`+hash+`","summary":null,"metadata":{}}}}`)
+	run := cases(t)
+	run("in the working copy", func(r repo) {
+		r.add(events, attach)
+		r.expect(failing{6: name + " is missing"})
+		r.write(name, "forged")
+		r.expect(failing{6: name + " does not match"})
+		r.write(name, "evidence")
+		r.expect(nil)
+	})
+	run("in the commit", func(r repo) {
+		r.add(events, attach)
+		r.commit()
+		r.write(name, "evidence")
+		r.expect(failing{6: "but not that content"})
+		r.commit()
+		r.expect(nil)
+	})
+	run("a mention attaches nothing", func(r repo) {
+		r.add(events, event("e3", "note.created", "", `{"uri":"`+name+`"}`))
+		r.expect(nil)
 	})
 }
 

@@ -17,7 +17,7 @@ type tail struct {
 
 func (t tail) fate() string {
 	if t.committed {
-		return "it is committed, so writes are refused until `foldlog repair`"
+		return "it is committed, so writes are refused. " + Remedy{Purpose: "mend it", Command: []string{"foldlog", "repair"}}.String()
 	}
 	return "the next write moves it to quarantine"
 }

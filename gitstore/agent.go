@@ -164,7 +164,7 @@ func (r *Repo) Rebind(ctx context.Context, model string) error {
 			work, err = withModel(work, model)
 		}
 		if err == nil {
-			err = durable.WriteFile(r.path(configPath), work, 0o644)
+			err = durable.WriteFile(r.path(configPath), work, 0o666)
 		}
 		if err == nil {
 			_, err = w.commitFiles(ctx, "executor: bind "+plain.Line(model)+"\n", []plumbing.File{{Path: configPath, Data: config}})

@@ -13,6 +13,8 @@ import (
 
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/gitstore/internal/git"
+	"github.com/foldlog/foldlog/internal/envelope"
+	"github.com/foldlog/foldlog/internal/rawjson"
 )
 
 // Rewrite is a place where an append-only file did something else than grow.
@@ -20,6 +22,8 @@ type Rewrite struct {
 	Path   string
 	Commit string // empty for the working copy
 	What   string
+	// LostFacts counts the facts of the version before that the working copy no longer has.
+	LostFacts int
 }
 
 // Audit is what the history says of the append-only files.
@@ -73,7 +77,8 @@ type meter struct {
 }
 
 func (m *meter) add(n int) {
-	if m.done += int64(n); m.report != nil {
+	m.done += int64(n)
+	if m.report != nil {
 		m.report(m.step, m.done, m.total)
 	}
 }
@@ -100,7 +105,7 @@ func (s *session) versions(ctx context.Context, history []git.Commit, a *Audit) 
 			if !isAppendOnly(name) || len(before) > 0 && before[len(before)-1].blob == touched[name].Hash {
 				continue
 			} else if sealed[name] {
-				a.Rewrites = append(a.Rewrites, Rewrite{name, c.Short(), "changed after the next segment sealed it"})
+				a.Rewrites = append(a.Rewrites, Rewrite{Path: name, Commit: c.Short(), What: "changed after the next segment sealed it"})
 			}
 			versions[name] = append(before, version{c, touched[name].Hash})
 		}
@@ -112,7 +117,7 @@ func (s *session) versions(ctx context.Context, history []git.Commit, a *Audit) 
 	}
 	for _, name := range slices.Sorted(maps.Keys(sealed)) {
 		if list := versions[name]; len(list) > 0 && !s.workIs(name, git.Entry{Hash: list[len(list)-1].blob}) {
-			a.Rewrites = append(a.Rewrites, Rewrite{name, "", "changed after the next segment sealed it"})
+			a.Rewrites = append(a.Rewrites, Rewrite{Path: name, What: "changed after the next segment sealed it"})
 		}
 	}
 	return versions, nil
@@ -137,7 +142,8 @@ func (s *session) auditFile(ctx context.Context, name string, versions []version
 	var found []Rewrite
 	newer, newerCommit := g.content, ""
 	if g.file == nil && !versions[len(versions)-1].blob.IsZero() {
-		found, newer = append(found, Rewrite{name, "", "deleted"}), nil
+		found = append(found, Rewrite{Path: name, What: "deleted"})
+		newer = nil
 	}
 	for end := len(versions); end > 0; {
 		start := end
@@ -161,12 +167,16 @@ func (s *session) auditFile(ctx context.Context, name string, versions []version
 		}
 		switch {
 		case older.blob.IsZero():
-			found, newer = append(found, Rewrite{name, older.commit.Short(), "deleted"}), nil
+			found = append(found, Rewrite{Path: name, Commit: older.commit.Short(), What: "deleted"})
+			newer = nil
 		case newer != nil:
-			found = append(found, Rewrite{name, newerCommit, difference(blob, newer, older.commit)})
+			found = append(found, Rewrite{Path: name, Commit: newerCommit, What: difference(blob, newer, older.commit)})
 			fallthrough
 		default:
 			newer = git.Bytes(blob)
+		}
+		if name == string(eventlog.Facts) && blob != nil && len(found) > 0 {
+			found[len(found)-1].LostFacts = countLost(blob, g.content)
 		}
 		newerCommit, end = older.commit.Short(), start-1
 		progress.add(1)
@@ -174,6 +184,22 @@ func (s *session) auditFile(ctx context.Context, name string, versions []version
 	slices.Reverse(found)
 	a.Rewrites = append(a.Rewrites, found...)
 	return nil
+}
+
+// countLost counts the whole lines of an older version that the content lacks.
+func countLost(older []byte, content git.Content) (lost int) {
+	kept := map[string]bool{}
+	_ = envelope.Lines(git.Prefix(content, content.Size()), func(line []byte) error {
+		kept[string(trimLine(line))] = true
+		return nil
+	})
+	for line := range bytes.Lines(older) {
+		line = trimLine(line)
+		if !kept[string(line)] && rawjson.IsObject(line) && rawjson.Validate(line, envelope.MaxDepth) == nil {
+			lost++
+		}
+	}
+	return lost
 }
 
 // prefixRun returns the start of the longest run of last versions that grow into content.

@@ -13,6 +13,7 @@ import (
 	"github.com/foldlog/foldlog/internal/envelope"
 	"github.com/foldlog/foldlog/internal/plain"
 	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/internal/remedy"
 )
 
 // Branch is one line of an agent's history.
@@ -123,11 +124,14 @@ func (s *session) resolveBranch(name string) (git.Commit, error) {
 		}
 	}
 	names, err := s.branchNames()
-	hint := ""
-	if _, err := s.upstream(""); err == nil {
-		hint = ". `foldlog sync` fetches the remote's, unless the clone is shallow or of one branch"
+	if err != nil {
+		return git.Commit{}, err
 	}
-	return git.Commit{}, cmp.Or(err, fmt.Errorf("branch %q %w; there are: %s%s", name, eventlog.ErrNotFound, strings.Join(names, ", "), hint))
+	missing := fmt.Errorf("branch %q %w; there are: %s", name, eventlog.ErrNotFound, strings.Join(names, ", "))
+	if _, err := s.upstream(""); err == nil {
+		missing = remedy.Run(missing, "fetch the remote's branches, unless the clone is shallow or of one branch", "foldlog", "sync")
+	}
+	return git.Commit{}, missing
 }
 
 // checkedOutIn returns the work tree that is on a branch, or the zero Dir.
@@ -208,7 +212,8 @@ func (w *writer) Switch(ctx context.Context, name string) error {
 			}
 		}
 		if other := s.checkedOutIn(git.Heads + name); other.Work != "" && !other.Same(s.Dir) {
-			return fmt.Errorf("%w: the branch %s is checked out in %s; work on it there, with -C", eventlog.ErrConflict, name, other.Work)
+			err := fmt.Errorf("%w: the branch %s is checked out in %s", eventlog.ErrConflict, name, other.Work)
+			return remedy.Run(err, "work on it there", "foldlog", "-C", other.Work, "COMMAND")
 		}
 		if _, holders, err := s.uncommitted(); err != nil || len(holders) > 0 {
 			return cmp.Or(err, fmt.Errorf("%w: %s has uncommitted records", eventlog.ErrConflict, holders))
@@ -244,8 +249,7 @@ func (s *session) checkLeaving(target git.Commit) error {
 	}
 	there, err := s.streams(target.Tree)
 	if stranded := here.recordsNotIn(there); err == nil && stranded > 0 {
-		return fmt.Errorf("%w: HEAD is detached, and a switch would leave %s on no branch; keep them with `foldlog fork NAME` and `foldlog switch NAME`",
-			eventlog.ErrConflict, plain.Count(stranded, "record"))
+		return attachable(fmt.Errorf("%w: HEAD is detached, and a switch would leave %s on no branch", eventlog.ErrConflict, plain.Count(stranded, "record")))
 	}
 	return err
 }

@@ -4,14 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/gitstore/internal/git"
+	"github.com/foldlog/foldlog/internal/layout"
 	"github.com/foldlog/foldlog/internal/plumbing"
 )
 
@@ -49,6 +50,8 @@ func (w *writer) commit(ctx context.Context, message string, evenEmpty bool, bui
 				return "", err
 			}
 			s.committed(changes)
+			s.noteContentCommitted(commit)
+			s.repo.trimReceipts(s.ref)
 			return commit.Hash.String(), nil
 		})
 		if !errors.Is(err, git.ErrMoved) {
@@ -61,11 +64,13 @@ func (w *writer) commit(ctx context.Context, message string, evenEmpty bool, bui
 // committed does the housekeeping after a commit. Nothing depends on it.
 func (s *session) committed(changes git.Changes) {
 	t := s.repo.readTally()
-	t.bytes, t.commits = t.bytes+s.Written, t.commits+1
+	t.bytes += s.Written
+	t.commits++
 	s.repo.writeTally(t)
 	pending, _ := s.repo.pending()
 	for _, name := range pending {
-		if _, done := changes[name]; done || s.unchanged(name) {
+		_, done := changes[name]
+		if done || s.unchanged(name) {
 			_ = os.Remove(s.repo.pendingNote(name))
 		}
 	}
@@ -91,12 +96,7 @@ func (s *session) workIs(name string, entry git.Entry) bool {
 	return err == nil && converted && len(rest) == 0
 }
 
-func (r *Repo) idle() error {
-	if busy := r.git.Busy(); busy != "" {
-		return fmt.Errorf("%w: a git %s is in progress in %s; finish or abort it first", eventlog.ErrConflict, busy, r.root)
-	}
-	return nil
-}
+func (r *Repo) idle() error { return r.git.CheckIdle() }
 
 // logEnd is a place in the log: size bytes into the content of one file.
 type logEnd struct {
@@ -114,6 +114,11 @@ func (w *writer) recorded(ctx context.Context, s *session, end *logEnd, files []
 		return nil, err
 	}
 	defer log.close()
+	if len(log) > 1 {
+		if err := s.checkSealable(); err != nil {
+			return nil, err
+		}
+	}
 	changes := git.Changes{}
 	for _, g := range log {
 		if end != nil && g.name == end.name {
@@ -131,7 +136,8 @@ func (w *writer) recorded(ctx context.Context, s *session, end *logEnd, files []
 			return nil, err
 		}
 		err = s.storeGrowing(changes, g)
-		if g.close(); err != nil {
+		g.close()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -139,7 +145,10 @@ func (w *writer) recorded(ctx context.Context, s *session, end *logEnd, files []
 	if err != nil {
 		return nil, err
 	}
-	return changes, s.storeFiles(changes, append(own, files...))
+	if err := s.storeFiles(changes, append(own, files...)); err != nil {
+		return nil, err
+	}
+	return changes, s.storeContent(changes, log)
 }
 
 // ownFiles reads what Put wrote and, in a repo that has never been committed, the agent itself.
@@ -148,10 +157,12 @@ func (s *session) ownFiles() (files []plumbing.File, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if manifest, err := s.Lookup(s.head.Tree, manifestPath); err != nil {
+	manifest, err := s.Lookup(s.head.Tree, manifestPath)
+	if err != nil {
 		return nil, err
-	} else if manifest.Hash.IsZero() {
-		names = append(names, manifestPath, identityDir, "IDENTITY.md", skillsDir, configPath, ".agent/packs", ".agent/policies.toml", ".agent/allowed-secrets", "artifacts/sha256")
+	}
+	if manifest.Hash.IsZero() {
+		names = append(names, manifestPath, identityDir, layout.IdentityFile, skillsDir, configPath, layout.Packs, layout.Policies, layout.AllowedSecrets, layout.ContentDir)
 		hashed, err := s.repo.identity() // what an ignore rule hides counts in the hash all the same
 		if err != nil {
 			return nil, err
@@ -165,7 +176,7 @@ func (s *session) ownFiles() (files []plumbing.File, err error) {
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, found...)
+		files = append(files, slices.DeleteFunc(found, spoilsContent)...)
 	}
 	return files, nil
 }
@@ -190,8 +201,9 @@ func (s *session) storeFiles(changes git.Changes, files []plumbing.File) error {
 		var entry git.Entry
 		if !f.Deleted {
 			entry.Mode = cmp.Or(git.Mode(f.Mode), git.Regular)
-			if s.Setting("core", "", "filemode") == "false" && git.Mode(f.Mode) != git.Symlink { // the file system's modes mean nothing
-				if entry.Mode = git.Regular; old.Mode == git.Executable {
+			if !s.TrustsModes() && entry.Mode != git.Symlink {
+				entry.Mode = git.Regular
+				if old.Mode == git.Executable {
 					entry.Mode = old.Mode
 				}
 			}
@@ -200,7 +212,8 @@ func (s *session) storeFiles(changes git.Changes, files []plumbing.File) error {
 		if entry.Hash == old.Hash && entry.Mode == old.Mode {
 			continue
 		}
-		if changes[f.Path] = entry; !f.Deleted {
+		changes[f.Path] = entry
+		if !f.Deleted {
 			if _, err := s.WriteBlob(git.Bytes(f.Data)); err != nil {
 				return err
 			}

@@ -114,15 +114,18 @@ func TestARefusedIncludeLeavesTheRunOpen(t *testing.T) {
 	write(t, dir, "JOURNAL.md", "first\n")
 }
 
-// failToCommit finishes a run while git is in the middle of a merge, which is then aborted.
+// failToCommit finishes a run while the index has a conflict, which is then undone.
 func failToCommit(t *testing.T, dir string, run *ledger.Run, include ...string) {
 	t.Helper()
-	side := git(t, dir, "commit-tree", "-p", "HEAD", "-m", "side", "HEAD^{tree}")
-	git(t, dir, "merge", "--no-ff", "--no-commit", side)
+	blob := func(name string) string { return git(t, dir, "rev-parse", "HEAD:"+name) }
+	git(t, dir, "update-index", "--add", "--cacheinfo", "100644,"+blob("AGENT.md")+",contested")
+	ours := git(t, dir, "write-tree")
+	git(t, dir, "update-index", "--cacheinfo", "100644,"+blob(".gitignore")+",contested")
+	git(t, dir, "read-tree", "-i", "-m", "HEAD", git(t, dir, "write-tree"), ours)
 	_, err := run.Finish(t.Context(), "done", include...)
 	require.ErrorIs(t, err, ledger.ErrConflict)
 	require.ErrorContains(t, err, "finish it again")
-	git(t, dir, "merge", "--quit")
+	git(t, dir, "reset", "--quiet")
 }
 
 func TestFinishingAgainCompletesAFailedCommit(t *testing.T) {

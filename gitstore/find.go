@@ -2,10 +2,12 @@ package gitstore
 
 import (
 	"fmt"
+	"iter"
 	"os"
 	"path/filepath"
 
 	"github.com/foldlog/foldlog/eventlog"
+	"github.com/foldlog/foldlog/internal/remedy"
 )
 
 // Beside is the folder of a project that holds its agent repo, apart from the project's own history.
@@ -18,14 +20,29 @@ func Find(dir string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	for dir = start; !isAgentRepo(dir); dir = filepath.Dir(dir) {
-		if beside := filepath.Join(dir, Beside); isAgentRepo(beside) {
-			return beside, nil
-		} else if dir == filepath.Dir(dir) {
-			return "", fmt.Errorf("agent repo %w at or above %s; create one with `foldlog init`, or name one with -C", eventlog.ErrNotFound, start)
+	for dir := range upwards(start) {
+		for _, candidate := range [...]string{dir, filepath.Join(dir, Beside)} {
+			if isAgentRepo(candidate) {
+				return candidate, nil
+			}
 		}
 	}
-	return dir, nil
+	for dir := range upwards(start) {
+		if err := checkCheckedOut(dir); err != nil {
+			return "", err
+		}
+	}
+	err = initable(fmt.Errorf("agent repo %w at or above %s", eventlog.ErrNotFound, start))
+	return "", remedy.Run(err, "use one that is elsewhere", "foldlog", "-C", "FOLDER", "COMMAND")
+}
+
+// upwards yields a folder and each one above it.
+func upwards(dir string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for yield(dir) && dir != filepath.Dir(dir) {
+			dir = filepath.Dir(dir)
+		}
+	}
 }
 
 // isAgentRepo is not misled by an AGENT.md that holds instructions for a coding agent.

@@ -13,9 +13,11 @@ import (
 
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/gitstore/internal/git"
+	"github.com/foldlog/foldlog/internal/durable"
 	"github.com/foldlog/foldlog/internal/envelope"
 	"github.com/foldlog/foldlog/internal/plain"
 	"github.com/foldlog/foldlog/internal/plumbing"
+	"github.com/foldlog/foldlog/internal/remedy"
 )
 
 // Fork makes a branch, and leaves the current one as it is. From a past event
@@ -23,29 +25,67 @@ import (
 // ever grows, and it has the identity and skills of that time.
 func (w *writer) Fork(ctx context.Context, f plumbing.Fork) (Branch, error) {
 	return inSession(w.repo, func(s *session) (Branch, error) {
-		if err := s.checkNewBranch(f.Name); err != nil {
-			return Branch{}, err
-		}
-		undo := func() error { return nil }
-		if f.Dir != "" {
-			var err error
-			if f.Dir, err = filepath.Abs(f.Dir); err != nil {
-				return Branch{}, err
-			} else if undo, err = claimFolder(f.Dir); err != nil {
+		leftover := s.unfinishedFork(f.Name)
+		if leftover.IsZero() {
+			if err := s.checkNewBranch(f.Name); err != nil {
 				return Branch{}, err
 			}
 		}
-		tip, err := w.forkCommit(ctx, s, f)
-		if err == nil {
-			err = s.Apply(ctx, git.Update{Ref: git.Heads + f.Name, To: tip.Hash, Reason: "fork"})
-		}
-		if err == nil && f.Dir != "" {
-			err = s.addWorktree(ctx, f.Dir, git.Heads+f.Name, tip)
+		var err error
+		if f.Dir == "" {
+			_, err = w.makeBranch(ctx, s, f, leftover)
+		} else {
+			err = w.makeBranchInFolder(ctx, s, f, leftover)
 		}
 		if err != nil {
-			return Branch{}, errors.Join(err, undo())
+			return Branch{}, err
 		}
+		_ = os.Remove(s.repo.forkNote())
 		return s.describe(f.Name)
+	})
+}
+
+// forkNote names the branch and commit of a fork until the fork is complete.
+func (r *Repo) forkNote() string { return filepath.Join(r.git.Local(), "fork") }
+
+// unfinishedFork returns the commit of a branch that a killed fork left without
+// its folder, if nobody has used it since. Repeating the fork replaces it.
+func (s *session) unfinishedFork(name string) git.Hash {
+	note, _ := os.ReadFile(s.repo.forkNote())
+	commit, noted := strings.CutPrefix(string(note), name+" ")
+	if !noted || s.checkedOutIn(git.Heads+name).Work != "" {
+		return git.Hash{}
+	}
+	tip, err := s.Resolve(git.Heads + name)
+	if err != nil || tip.Hash.String() != commit {
+		return git.Hash{}
+	}
+	return tip.Hash
+}
+
+func (w *writer) makeBranch(ctx context.Context, s *session, f plumbing.Fork, leftover git.Hash) (git.Commit, error) {
+	tip, err := w.forkCommit(ctx, s, f)
+	if err != nil {
+		return tip, err
+	}
+	if err := durable.WriteFile(s.repo.forkNote(), []byte(f.Name+" "+tip.Hash.String()), 0o666); err != nil {
+		return tip, err
+	}
+	_ = os.RemoveAll(s.repo.branchNotes(git.Heads + f.Name)) // those of a deleted branch with this name
+	return tip, s.Apply(ctx, git.Update{Ref: git.Heads + f.Name, From: leftover, To: tip.Hash, Reason: "fork"})
+}
+
+func (w *writer) makeBranchInFolder(ctx context.Context, s *session, f plumbing.Fork, leftover git.Hash) error {
+	dir, err := filepath.Abs(f.Dir)
+	if err != nil {
+		return err
+	}
+	return newFolder(dir, func(draft string) error {
+		tip, err := w.makeBranch(ctx, s, f, leftover)
+		if err != nil {
+			return err
+		}
+		return s.addWorktree(ctx, draft, dir, git.Heads+f.Name, tip)
 	})
 }
 
@@ -70,24 +110,24 @@ func (s *session) checkNewBranch(name string) error {
 	}
 	for _, taken := range append(local, s.branch()) {
 		if collides(taken) {
-			return fmt.Errorf("branch %q %w; choose another name", taken, eventlog.ErrExists)
+			return fmt.Errorf("branch %q %w", taken, eventlog.ErrExists)
 		}
 	}
 	published, err := s.Refs(git.Remotes)
 	for _, ref := range published { // a sync would join the two forks
 		if remote, taken, _ := strings.Cut(ref, "/"); collides(taken) {
-			return fmt.Errorf("branch %q %w on %s; choose another name, or `foldlog switch` to it", taken, eventlog.ErrExists, remote)
+			return remedy.Run(fmt.Errorf("branch %q %w on %s", taken, eventlog.ErrExists, remote), "work on it", "foldlog", "switch", taken)
 		}
 	}
 	return err
 }
 
-func (s *session) addWorktree(ctx context.Context, dir, ref string, tip git.Commit) error {
-	linked, err := s.AddWorktree(dir, ref)
+func (s *session) addWorktree(ctx context.Context, draft, dir, ref string, tip git.Commit) error {
+	linked, err := s.AddWorktree(draft, dir, ref)
 	if err != nil {
 		return err
 	}
-	if err := OpenUnchecked(dir, Options{}).do(func(s *session) error { return s.checkOut(ctx, ref, tip, tip) }); err != nil {
+	if err := OpenUnchecked(draft, Options{}).do(func(s *session) error { return s.checkOut(ctx, ref, tip, tip) }); err != nil {
 		return errors.Join(err, os.RemoveAll(linked.Git))
 	}
 	if inside, err := filepath.Rel(s.Work, dir); err == nil && filepath.IsLocal(inside) {

@@ -28,6 +28,7 @@ type growing struct {
 	committed int64 // the size of the commit's version
 	shift     int64 // how many bytes longer the work tree's file is than content
 	extends   bool  // content starts with the commit's version
+	sparse    bool  // the work tree is a sparse checkout
 	file      *os.File
 }
 
@@ -42,14 +43,17 @@ func (g *growing) uncommitted() git.Content {
 	return io.NewSectionReader(g.content, g.committed, max(0, g.content.Size()-g.committed))
 }
 
+// rewritten is the error for a file that does not extend its committed version.
 func (g *growing) rewritten() error {
-	return &eventlog.DamageError{File: g.name, Cause: errors.New(
-		"it no longer starts with its committed version, and history is append-only; `foldlog repair` puts the committed lines back")}
+	if g.file == nil {
+		return errAbsent(g.name, g.sparse)
+	}
+	return repairable(&eventlog.DamageError{File: g.name, Cause: errors.New("it no longer starts with its committed version, and history is append-only")})
 }
 
 // growing opens a file. The caller closes it.
 func (s *session) growing(name string) (*growing, error) {
-	g := &growing{name: name, content: git.Bytes(nil)}
+	g := &growing{name: name, content: git.Bytes(nil), sparse: s.Sparse()}
 	var err error
 	if g.entry, err = s.Lookup(s.head.Tree, name); err != nil {
 		return nil, err
@@ -76,10 +80,12 @@ func (s *session) measure(g *growing) error {
 		return err
 	}
 	g.content = io.NewSectionReader(g.file, 0, info.Size())
-	if g.extends = g.committed == 0 || s.extending[g.name] && g.committed <= info.Size(); !g.extends {
+	g.extends = g.committed == 0 || s.extending[g.name] && g.committed <= info.Size()
+	if !g.extends {
 		g.extends, err = git.StartsWith(g.content, g.entry.Hash, g.committed)
 	}
-	if s.extending[g.name] = g.extends; g.extends || err != nil {
+	s.extending[g.name] = g.extends
+	if g.extends || err != nil {
 		return err
 	}
 	blob, err := s.ReadBlob(g.entry.Hash)
@@ -132,9 +138,13 @@ func (s *session) lastSegment(tree git.Hash) (int, error) {
 const segmentsDir = "state/events"
 
 // growingLog opens the segments that may differ from HEAD: its last, and any after.
+// It fails if an earlier one differs, because no commit would take those lines.
 func (s *session) growingLog() (log growingFiles, err error) {
 	first, err := s.lastSegment(s.head.Tree)
 	if err != nil {
+		return nil, err
+	}
+	if err := s.checkSealed(first); err != nil {
 		return nil, err
 	}
 	names, err := s.repo.Segments()

@@ -74,8 +74,8 @@ func (r *Repo) verifiedIdentity(m manifest) ([]IdentityFile, string, error) {
 	}
 	hash := identityHash(documents)
 	if m.IdentityHash != "" && !strings.EqualFold(m.IdentityHash, hash) {
-		return nil, "", fmt.Errorf("%w: identity hash mismatch: %s declares %s, but the files under identity/ hash to %s; "+
-			"undo the edit, or approve it with `foldlog identity update`", eventlog.ErrConflict, manifestPath, m.IdentityHash, hash)
+		return nil, "", approvable(fmt.Errorf("%w: identity hash mismatch: %s declares %s, but the files under identity/ hash to %s",
+			eventlog.ErrConflict, manifestPath, m.IdentityHash, hash))
 	}
 	if len(documents) == 0 {
 		text, mode, err := r.readInside("IDENTITY.md")
@@ -133,7 +133,7 @@ func (w *writer) CommitIdentity(ctx context.Context, edit plumbing.IdentityEdit,
 	file, err := w.repo.editManifest("identity_hash", edit.To)
 	if err != nil {
 		return "", err
-	} else if err := durable.WriteFile(w.repo.path(manifestPath), file.work, 0o644); err != nil {
+	} else if err := durable.WriteFile(w.repo.path(manifestPath), file.work, 0o666); err != nil {
 		return "", err
 	}
 	return w.Commit(ctx, message, append(edit.Files, file.committed))

@@ -18,6 +18,7 @@ import (
 	"github.com/foldlog/foldlog/gitstore/internal/git"
 	"github.com/foldlog/foldlog/internal/durable"
 	"github.com/foldlog/foldlog/internal/plumbing"
+	"github.com/foldlog/foldlog/internal/remedy"
 )
 
 // maxFileBytes stays below the 100 MiB at which git hosts refuse a file.
@@ -126,7 +127,9 @@ func (s *session) mayInclude(f plumbing.File) error {
 	}
 	switch name := strings.ToLower(f.Path); {
 	case isIdentity(name):
-		return refuse("identity changes only through `foldlog identity update`")
+		return approvable(refuse("a change of identity needs approval"))
+	case spoilsContent(f):
+		return repairable(refuse("attached content is never changed or deleted"))
 	case slices.Contains([]string{leasePath, ".agent/head", leaseMarker}, name):
 		return refuse("it is local to this machine")
 	case isStream(f.Path) || name != "agent.md" && !isAppendOnly(f.Path):
@@ -148,7 +151,7 @@ func (s *session) mayInclude(f plumbing.File) error {
 	}
 	was, _ := declaresSegments(committed)
 	if now, err := declaresSegments(f.Data); err != nil || now != was {
-		return refuse("its log_segments would change; `foldlog segments enable` does that, and it cannot be undone")
+		return remedy.Run(refuse("its log_segments would change"), "turn segments on for good", "foldlog", "segments", "enable")
 	}
 	return nil
 }
@@ -175,11 +178,18 @@ func (w *writer) Put(name string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	// The note comes first, so that no file is left behind by a crash.
-	if err := durable.WriteFile(w.repo.pendingNote(name), []byte(name), 0o644); err != nil {
+	if _, err := w.repo.writableBranch(); err != nil {
 		return err
 	}
-	return durable.WriteFile(file, data, 0o644)
+	// The note comes first, so that no file is left behind by a crash.
+	if err := durable.WriteFile(w.repo.pendingNote(name), []byte(name), 0o666); err != nil {
+		return err
+	}
+	if err := durable.WriteFile(file, data, 0o666); err != nil {
+		return err
+	}
+	w.repo.keepSpare(name)
+	return nil
 }
 
 // pendingDir holds a note for each file that Put wrote since the last commit.

@@ -118,7 +118,7 @@ func (w *writer) initialise(ctx context.Context, singleFile bool) error {
 		if err != nil {
 			return err
 		}
-		if err := durable.WriteFile(r.path(name), git.WithLines(work, lines), 0o644); err != nil {
+		if err := durable.WriteFile(r.path(name), git.WithLines(work, lines), 0o666); err != nil {
 			return err
 		}
 		rules = append(rules, plumbing.File{Path: name, Data: git.WithLines(committed[name], lines)})
@@ -132,7 +132,7 @@ func (r *Repo) createMissing(singleFile bool) error {
 		if _, err := os.Lstat(r.path(name)); !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		return durable.WriteFile(r.path(name), []byte(text), 0o644)
+		return durable.WriteFile(r.path(name), []byte(text), 0o666)
 	}
 	name := plain.Markdown(r.agent)
 	identity, err := r.identity()

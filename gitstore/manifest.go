@@ -17,7 +17,10 @@ import (
 	"github.com/foldlog/foldlog/internal/plumbing"
 )
 
-const segmentsLine = "log_segments: 1"
+const (
+	segmentsLine     = "log_segments: 1"
+	maxManifestBytes = 1 << 20
+)
 
 // manifest is the first fenced block of AGENT.md.
 type manifest struct {
@@ -66,6 +69,9 @@ func (m manifestText) with(key, value string) ([]byte, error) {
 var errNoBlock = fmt.Errorf("%w %s: it has no fenced YAML block with spec_version and agent_id", eventlog.ErrInvalid, manifestPath)
 
 func parseManifest(text []byte) (m manifest, err error) {
+	if len(text) > maxManifestBytes {
+		return m, errLargeManifest
+	}
 	split := splitManifest(text)
 	if split.start == 0 {
 		return m, errNoBlock
@@ -76,8 +82,22 @@ func parseManifest(text []byte) (m manifest, err error) {
 	return m, nil
 }
 
+var errLargeManifest = fmt.Errorf("%w %s: it is over the limit of %d MiB", eventlog.ErrInvalid, manifestPath, maxManifestBytes>>20)
+
+func readManifestText(root string) ([]byte, error) {
+	path := filepath.Join(root, manifestPath)
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if info.Size() > maxManifestBytes {
+		return nil, errLargeManifest
+	}
+	return os.ReadFile(path)
+}
+
 func readManifest(root string) (manifest, error) {
-	text, err := os.ReadFile(filepath.Join(root, manifestPath))
+	text, err := readManifestText(root)
 	if errors.Is(err, fs.ErrNotExist) {
 		return manifest{}, fmt.Errorf("%s %w: this is not an agent repo", manifestPath, eventlog.ErrNotFound)
 	} else if err != nil {
@@ -95,8 +115,8 @@ func (m manifest) supported() error {
 
 // Segmented reports whether the manifest declares log segments.
 func (r *Repo) Segmented() (bool, error) {
-	text, err := r.readFile(manifestPath)
-	if err != nil {
+	text, err := readManifestText(r.root)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return false, err
 	}
 	return declaresSegments(text)
@@ -105,7 +125,8 @@ func (r *Repo) Segmented() (bool, error) {
 func declaresSegments(text []byte) (declared bool, err error) {
 	m := splitManifest(text)
 	for i, line := range m.block() {
-		if line = strings.TrimRight(line, "\r\n"); line == segmentsLine {
+		line = strings.TrimRight(line, " \t\r\n")
+		if line == segmentsLine {
 			declared = true
 		} else if strings.HasPrefix(strings.TrimLeft(line, " \t\"'"), "log_segments") {
 			cause := fmt.Errorf("%q is not a form of log segments that this version knows; it needs the exact line `%s`", line, segmentsLine)
@@ -138,7 +159,7 @@ func (r *Repo) EnableSegments(ctx context.Context) (commit string, err error) {
 		if commit, err = commitIt(ctx, "segments: enable\n", []plumbing.File{file.committed}); err != nil {
 			return err
 		}
-		return durable.WriteFile(r.path(manifestPath), file.work, 0o644)
+		return durable.WriteFile(r.path(manifestPath), file.work, 0o666)
 	})
 	return commit, err
 }

@@ -40,101 +40,149 @@ func (r *Repo) PlanRepair(ctx context.Context) (Repair, error) {
 	return inSession(r, func(s *session) (Repair, error) { return s.planRepair(ctx) })
 }
 
-// Repair mends the log, the facts and the journal. It keeps every whole event,
-// puts back committed lines that a working copy has lost, and first copies each
-// file that it changes to the quarantine folder.
+// Repair mends the log, the facts, the journal and attached content. It keeps
+// every whole event, puts back what a working copy has lost of its commit, and
+// first copies each file that it changes to the quarantine folder.
 func (r *Repo) Repair(ctx context.Context) (plan Repair, err error) {
 	err = r.locked(ctx, func(w *writer) error {
-		if plan, err = r.PlanRepair(ctx); err != nil || len(plan.Files) == 0 {
+		plan, err = r.PlanRepair(ctx)
+		if err != nil || len(plan.Files) == 0 {
 			return err
 		}
-		plan.Backup = filepath.Join(r.quarantineDir(), eventlog.NewID("repair"))
-		for _, f := range plan.Files {
-			if old, err := r.readFile(f.Path); err != nil {
-				return err
-			} else if err := durable.WriteFile(filepath.Join(plan.Backup, f.Path), old, 0o644); err != nil {
-				return err
-			}
-		}
-		var rewritten []plumbing.File
-		for _, f := range plan.Files {
-			if f.RewritesHistory {
-				rewritten = append(rewritten, plumbing.File{Path: f.Path, Data: f.mended})
-			}
-		}
-		if len(rewritten) > 0 { // later commits need a committed version that the files extend
-			if plan.Commit, err = w.commitFiles(ctx, "repair: keep every whole event\n", rewritten); err != nil {
-				return err
-			}
-		}
-		for _, f := range plan.Files {
-			if err := durable.WriteFrom(r.root, r.path(f.Path), f.mended, 0o644); err != nil {
-				return err
-			}
-		}
-		return nil
+		return w.carryOutRepair(ctx, &plan)
 	})
 	return plan, err
 }
 
-func (s *session) planRepair(ctx context.Context) (Repair, error) {
-	plan := Repair{Files: []FileRepair{}}
-	last, err := s.lastSegment(s.head.Tree)
-	if err != nil {
-		return plan, err
-	}
-	for s.repo.exists(eventlog.SegmentPath(last + 1)) {
-		last++
-	}
-	add := func(name string, salvager *repair.Salvager, last bool) error {
-		f, err := s.planFile(name, salvager, last)
-		if len(f.Fixes) > 0 {
-			plan.Files = append(plan.Files, f)
+func (w *writer) carryOutRepair(ctx context.Context, plan *Repair) error {
+	r := w.repo
+	plan.Backup = filepath.Join(r.quarantineDir(), eventlog.NewID("repair"))
+	var rewritten []plumbing.File
+	for _, f := range plan.Files {
+		old, err := r.readFile(f.Path)
+		if err != nil {
+			return err
 		}
-		return errors.Join(err, ctx.Err())
-	}
-	events := &repair.Salvager{Events: true}
-	for n := 0; n <= last; n++ {
-		if err := add(eventlog.SegmentPath(n), events, n == last); err != nil {
-			return plan, err
+		if err := durable.WriteFile(filepath.Join(plan.Backup, f.Path), old, 0o666); err != nil {
+			return err
+		}
+		if f.RewritesHistory {
+			rewritten = append(rewritten, plumbing.File{Path: f.Path, Data: f.mended})
 		}
 	}
-	err = errors.Join(add(string(eventlog.Facts), &repair.Salvager{}, true), add(journalPath, nil, true))
-	if err == nil && len(plan.Files) == 0 { // what is left is for a person, such as the manifest
-		_, err = s.repo.Segments()
+	if len(rewritten) > 0 { // later commits need a committed version that the files extend
+		var err error
+		if plan.Commit, err = w.commitFiles(ctx, "repair: keep every whole event\n", rewritten); err != nil {
+			return err
+		}
 	}
-	return plan, err
+	// Backwards, so that lines reach the last segment before they leave a sealed one.
+	for _, f := range slices.Backward(plan.Files) {
+		if isContent(f.Path) {
+			if err := w.Put(f.Path, f.mended); err != nil {
+				return err
+			}
+		} else if err := durable.WriteFrom(r.root, r.path(f.Path), f.mended, 0o666); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-func (s *session) planFile(name string, salvager *repair.Salvager, last bool) (f FileRepair, err error) {
+// repairer plans the repair of one file after another.
+type repairer struct {
+	*session
+	plan   Repair
+	events *repair.Salvager
+	// firstOpen is the first segment that no commit has sealed, and last is the log's last.
+	firstOpen, last int
+	moved           []byte // the lines that leave sealed segments
+}
+
+func (s *session) planRepair(ctx context.Context) (Repair, error) {
+	p := &repairer{session: s, plan: Repair{Files: []FileRepair{}}, events: &repair.Salvager{Events: true}}
+	var err error
+	if p.firstOpen, err = s.lastSegment(s.head.Tree); err != nil {
+		return p.plan, err
+	}
+	p.last = p.firstOpen
+	for s.repo.exists(eventlog.SegmentPath(p.last + 1)) {
+		p.last++
+	}
+	for n := 0; n <= p.last; n++ {
+		if err := errors.Join(p.planSegment(n), ctx.Err()); err != nil {
+			return p.plan, err
+		}
+	}
+	err = errors.Join(p.planFile(string(eventlog.Facts), &repair.Salvager{}), p.planFile(journalPath, nil), p.planContent())
+	if err == nil && len(p.plan.Files) == 0 { // what is left is for a person, such as the manifest
+		_, err = s.repo.Segments()
+	}
+	return p.plan, err
+}
+
+func (p *repairer) planFile(name string, salvager *repair.Salvager) error {
+	f, committed, err := p.withCommitted(name, salvager)
+	if err != nil {
+		return err
+	}
+	return p.salvage(f, committed, salvager, true)
+}
+
+func (p *repairer) planSegment(n int) error {
+	f, committed, err := p.withCommitted(eventlog.SegmentPath(n), p.events)
+	if err != nil {
+		return err
+	}
+	if n < p.firstOpen && int64(len(f.mended)) > committed.Size {
+		if err := p.planSurplus(&f, n, committed.Size); err != nil {
+			return err
+		}
+	}
+	if n == p.last && len(p.moved) > 0 {
+		f.mended = append(endLine(f.mended), p.moved...)
+		f.Fixes = append(f.Fixes, "add the lines that leave sealed segments")
+	}
+	return p.salvage(f, committed, p.events, n == p.last)
+}
+
+// withCommitted starts the repair of a file with its committed version, followed by what only the working copy has.
+func (s *session) withCommitted(name string, salvager *repair.Salvager) (f FileRepair, committed git.Version, err error) {
 	g, err := s.growing(name)
 	if err != nil {
-		return f, err
+		return f, committed, err
 	}
 	defer g.close()
 	f.Path = name
-	if f.mended, err = io.ReadAll(git.Prefix(g.content, g.content.Size())); err != nil {
-		return f, err
+	committed = git.Version{Hash: g.entry.Hash, Size: g.committed}
+	f.mended, err = io.ReadAll(git.Prefix(g.content, g.content.Size()))
+	if err != nil || g.extends {
+		return f, committed, err
 	}
-	if !g.extends {
-		committed, err := s.ReadBlob(g.entry.Hash)
-		if err != nil {
-			return f, err
-		}
-		f.mended, f.Fixes = onCommitted(committed, f.mended, salvager)
-	}
+	blob, err := s.ReadBlob(g.entry.Hash)
+	f.mended, f.Fixes = onCommitted(blob, f.mended, salvager)
+	return f, committed, err
+}
+
+// salvage keeps a file's whole lines, and adds it to the plan if anything is to change.
+func (p *repairer) salvage(f FileRepair, committed git.Version, salvager *repair.Salvager, last bool) error {
 	if salvager != nil {
-		var fixes []string
-		if f.mended, fixes, err = salvager.Salvage(f.mended, last); err != nil {
-			return f, &eventlog.DamageError{File: name, Cause: err}
+		mended, fixes, err := salvager.Salvage(f.mended, last)
+		if err != nil {
+			return &eventlog.DamageError{File: f.Path, Cause: err}
 		}
+		f.mended = mended
 		f.Fixes = append(f.Fixes, fixes...)
 	}
-	if len(f.Fixes) > 0 && !g.entry.Hash.IsZero() {
-		extends, _ := git.StartsWith(git.Bytes(f.mended), g.entry.Hash, g.committed)
-		f.RewritesHistory = !extends
+	if len(f.Fixes) == 0 {
+		return nil
 	}
-	return f, nil
+	if !committed.Hash.IsZero() {
+		extends, _ := git.StartsWith(git.Bytes(f.mended), committed.Hash, committed.Size)
+		f.RewritesHistory = f.RewritesHistory || !extends
+	}
+	p.plan.Files = append(p.plan.Files, f)
+	return nil
 }
 
 // onCommitted returns the committed version, followed by the lines that only the working copy has.
@@ -151,8 +199,10 @@ func onCommitted(committed, work []byte, salvager *repair.Salvager) (joined []by
 	joined, added := slices.Clone(committed), 0
 	for line := range bytes.Lines(work) {
 		key := lineKey(line)
-		if had[key]--; had[key] < 0 {
-			joined, added = append(endLine(joined), line...), added+1
+		had[key]--
+		if had[key] < 0 {
+			joined = append(endLine(joined), line...)
+			added++
 		}
 	}
 	return joined, []string{fmt.Sprintf("it does not start with its committed version; put that back, and after it the lines that only this copy has (%d)", added)}

@@ -6,6 +6,7 @@
 package gitstore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,21 +19,22 @@ import (
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/gitstore/internal/git"
 	"github.com/foldlog/foldlog/internal/durable"
-)
-
-// Paths in an agent repo.
-const (
-	manifestPath = "AGENT.md"
-	identityDir  = "identity"
-	skillsDir    = "skills"
-	journalPath  = "journal/JOURNAL.md"
-	snapshotsDir = "snapshots"
-	configPath   = ".agent/config.toml"
-	leasePath    = ".agent/lease"
+	"github.com/foldlog/foldlog/internal/layout"
 )
 
 // ignored is what git must not see.
-var ignored = []string{leasePath, ".agent/HEAD", durable.TempPrefix + "*"}
+var ignored = []string{layout.Lease, layout.Head, durable.TempPrefix + "*"}
+
+// Short names for the paths that this package uses most.
+const (
+	manifestPath = layout.Manifest
+	identityDir  = layout.IdentityDir
+	skillsDir    = layout.Skills
+	journalPath  = layout.Journal
+	snapshotsDir = layout.Snapshots
+	configPath   = layout.Config
+	leasePath    = layout.Lease
+)
 
 // Options configures a [Repo]. The zero value is the safe one.
 type Options struct {
@@ -55,10 +57,13 @@ type Repo struct {
 	gitErr error // why there is no repository; then the Repo only reads
 	files  *eventlog.Files
 
-	prepared bool      // guarded by the write lock
-	seen     leaseSeen // likewise
-	rules    rulesSeen // likewise
-	leased   atomic.Bool
+	// The write lock guards these.
+	prepared *git.Dir // as the first writer opened it
+	seen     leaseSeen
+	rules    rulesSeen
+	branch   branchSeen
+
+	leased atomic.Bool
 }
 
 // Open opens the agent repo in dir. It writes nothing.
@@ -68,7 +73,7 @@ func Open(dir string, opts Options) (*Repo, error) {
 		return nil, err
 	}
 	if !isAgentRepo(root) {
-		return nil, fmt.Errorf("agent repo %w in %s; create one with `foldlog init`", eventlog.ErrNotFound, root)
+		return nil, cmp.Or(checkCheckedOut(root), initable(fmt.Errorf("agent repo %w in %s", eventlog.ErrNotFound, root)))
 	}
 	r := OpenUnchecked(root, opts)
 	if m, err := readManifest(root); err == nil {
@@ -88,7 +93,9 @@ func OpenUnchecked(dir string, opts Options) *Repo {
 		Segmented: r.Segmented, SegmentBytes: opts.SegmentBytes, LockWait: opts.LockWait, Warn: opts.Warn,
 	}
 	if r.git, r.gitErr = git.Locate(root); r.gitErr == nil {
-		files.Local, files.Committed, r.git.Patience = r.git.Local(), r.committedSize, opts.LockWait
+		files.Local = r.git.Local()
+		files.Committed = r.committedSize
+		r.git.Patience = opts.LockWait
 	}
 	r.files = eventlog.OpenFiles(root, files)
 	return r
@@ -129,7 +136,7 @@ func (r *Repo) readFile(name string) ([]byte, error) {
 func (r *Repo) ReadFile(name string) ([]byte, error) {
 	data, mode, err := r.readInside(name)
 	if err == nil && mode == 0 {
-		err = fmt.Errorf("%s %w", name, eventlog.ErrNotFound)
+		err = cmp.Or(r.checkPresent(name), fmt.Errorf("%s %w", name, eventlog.ErrNotFound))
 	}
 	return data, err
 }
@@ -150,64 +157,28 @@ func (r *Repo) Read(ctx context.Context, stream eventlog.Stream, from eventlog.C
 	if err := r.awaitMove(ctx); err != nil {
 		return from, err
 	}
-	end, err := r.files.Read(ctx, stream, from, visit)
+	end, err := r.read(ctx, r.files, stream, from, visit)
 	if r.moving() { // what was read may be half old and half new
 		return from, eventlog.ErrReplaced
 	}
 	return end, err
 }
 
+// read refuses to take a stream whose committed file is absent for an empty one, and says how damage is mended.
+func (r *Repo) read(ctx context.Context, files eventlog.Reader, stream eventlog.Stream, from eventlog.Cursor, visit func(eventlog.Part) error) (eventlog.Cursor, error) {
+	if from == (eventlog.Cursor{}) {
+		if err := r.checkPresent(string(stream)); err != nil {
+			return from, err
+		}
+	}
+	end, err := files.Read(ctx, stream, from, visit)
+	return end, r.withRemedy(err)
+}
+
 // Segments lists the files of the event log in order.
-func (r *Repo) Segments() ([]string, error) { return r.files.Segments(eventlog.Events) }
-
-// writer is exclusive access to a repo: its streams, its files and its branch.
-// The ledger reaches its exported methods through an interface of its own.
-type writer struct {
-	eventlog.Writer
-	repo *Repo
-}
-
-// Lock implements [eventlog.Store].
-func (r *Repo) Lock(ctx context.Context) (eventlog.Writer, error) {
-	w, err := r.lock(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return w, nil
-}
-
-func (r *Repo) lock(ctx context.Context) (*writer, error) {
-	if r.gitErr != nil {
-		return nil, fmt.Errorf("%w: %w; `foldlog init` there makes it one", eventlog.ErrReadOnly, r.gitErr)
-	}
-	inner, err := r.files.Lock(ctx)
-	if err != nil {
-		return nil, err
-	}
-	w := &writer{Writer: inner, repo: r}
-	if !r.prepared {
-		err = errors.Join(r.git.Exclude(ignored...), r.git.ClearStaleLocks())
-		r.prepared = err == nil
-	}
-	if err == nil {
-		err = r.takeLease()
-	}
-	if err == nil {
-		err = r.finishMove(ctx)
-	}
-	if err != nil {
-		return nil, errors.Join(err, w.Unlock())
-	}
-	return w, nil
-}
-
-// locked runs f with the write lock.
-func (r *Repo) locked(ctx context.Context, f func(*writer) error) error {
-	w, err := r.lock(ctx)
-	if err != nil {
-		return err
-	}
-	return errors.Join(f(w), w.Unlock())
+func (r *Repo) Segments() ([]string, error) {
+	names, err := r.files.Segments(eventlog.Events)
+	return names, r.withRemedy(err)
 }
 
 // Close gives up the lease and releases open files.

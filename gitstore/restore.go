@@ -4,18 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/gitstore/internal/git"
+	"github.com/foldlog/foldlog/internal/durable"
 )
 
 // Clone copies an agent into dir, which must be absent or empty, and verifies
 // its spec version and identity hash. An empty branch means the remote's
-// default. If anything fails, dir is left as it was.
+// default. If anything fails, or the process is killed, dir is left as it was.
 func Clone(ctx context.Context, url, dir, branch string, opts Options) (*Repo, error) {
 	root, err := filepath.Abs(dir)
 	if err != nil {
@@ -26,49 +26,37 @@ func Clone(ctx context.Context, url, dir, branch string, opts Options) (*Repo, e
 			return nil, err
 		}
 	}
-	undo, err := claimFolder(root)
-	if err != nil {
-		return nil, err
-	}
-	r, err := clone(ctx, url, root, branch, opts)
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("restoring from %s: %w", git.HideCredentials(url), err), undo())
-	}
-	return r, nil
-}
-
-// claimFolder makes sure that a folder is there and empty, and returns how to put it back.
-func claimFolder(dir string) (undo func() error, err error) {
-	created, err := makePrivate(dir)
-	if err != nil {
-		return nil, err
-	}
-	if entries, err := os.ReadDir(dir); err != nil || len(entries) > 0 {
-		return nil, fmt.Errorf("%s %w and is not an empty folder", dir, eventlog.ErrExists)
-	}
-	return func() error {
-		if created {
-			return os.RemoveAll(dir)
+	err = newFolder(root, func(draft string) error {
+		if err := clone(ctx, url, draft, branch, opts); err != nil {
+			return fmt.Errorf("restoring from %s: %w", git.HideCredentials(url), err)
 		}
-		entries, err := os.ReadDir(dir)
-		for _, entry := range entries {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(dir, entry.Name())))
-		}
-		return err
-	}, nil
-}
-
-func clone(ctx context.Context, url, root, branch string, opts Options) (*Repo, error) {
-	if _, err := git.Clone(ctx, url, root, opts.Progress); err != nil {
-		return nil, err
-	}
-	if err := OpenUnchecked(root, opts).do(func(s *session) error { return s.checkOutClone(ctx, branch) }); err != nil {
-		return nil, err
-	}
-	if _, err := OpenUnchecked(root, Options{}).Agent(); err != nil {
+		return nil
+	})
+	if err != nil {
 		return nil, err
 	}
 	return Open(root, opts)
+}
+
+// newFolder makes dir whole or not at all.
+func newFolder(dir string, fill func(draft string) error) error {
+	err := durable.Folder(dir, fill)
+	if errors.Is(err, durable.ErrNotEmpty) {
+		return fmt.Errorf("%s %w and %w", dir, eventlog.ErrExists, err)
+	}
+	return err
+}
+
+func clone(ctx context.Context, url, root, branch string, opts Options) error {
+	if _, err := git.Clone(ctx, url, root, opts.Progress); err != nil {
+		return err
+	}
+	r := OpenUnchecked(root, Options{})
+	if err := r.do(func(s *session) error { return s.checkOutClone(ctx, branch) }); err != nil {
+		return err
+	}
+	_, err := r.Agent()
+	return err
 }
 
 // checkOutClone writes the files byte for byte, whatever the user's line-ending settings.
@@ -77,7 +65,7 @@ func (s *session) checkOutClone(ctx context.Context, branch string) error {
 	if err != nil {
 		return err
 	}
-	if slices.Sort(branches); len(branches) == 0 {
+	if len(branches) == 0 {
 		return fmt.Errorf("agent %w: the repository has no commits", eventlog.ErrNotFound)
 	}
 	if branch == "" { // a bare repository's HEAD often names a branch that was never pushed

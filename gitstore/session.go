@@ -10,6 +10,8 @@ type session struct {
 	head git.Commit
 	// extending names the files that were already seen to start with their committed versions.
 	extending map[string]bool
+	// contentStored says that the commit being built has all the content that its log attaches.
+	contentStored bool
 }
 
 func (r *Repo) session() (*session, error) {

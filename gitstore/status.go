@@ -11,6 +11,7 @@ import (
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/gitstore/internal/git"
 	"github.com/foldlog/foldlog/internal/envelope"
+	"github.com/foldlog/foldlog/internal/remedy"
 )
 
 // Status is how a repo stands against git.
@@ -26,6 +27,9 @@ type Status struct {
 	UnpushedCommits int    `json:"unpushed_commits"`
 	Segments        int    `json:"segments"`
 	LogBytes        int64  `json:"log_bytes"`
+	// Incomplete says that something acknowledged is missing, or that a commit
+	// would not bring it all to a restore. A warning gives the cause.
+	Incomplete bool `json:"incomplete"`
 	// Warnings says what needs a person's attention, and what to do.
 	Warnings []string `json:"warnings"`
 }
@@ -39,26 +43,31 @@ func (r *Repo) Status() (Status, error) {
 	if err := r.logStatus(&status); err != nil {
 		return status, err
 	}
-	if declared, actual, err := r.IdentityHash(); err != nil {
-		status.warn("%v", err)
+	declared, actual, err := r.IdentityHash()
+	if err != nil {
+		status.advise(err)
 	} else if declared != "" && declared != actual {
-		status.warn("identity/ does not match the hash in %s; undo the edit, or approve it with `foldlog identity update`", manifestPath)
+		status.advise(approvable(fmt.Errorf("identity/ does not match the hash in %s", manifestPath)))
 	}
 	if errors.Is(r.gitErr, git.ErrNoRepo) {
-		status.warn("this folder is not a git repository, so nothing can be recorded; `foldlog init` makes it one")
+		status.advise(initable(errors.New("this folder is not a git repository, so nothing can be recorded")))
 		return status, nil
 	}
 	return inSession(r, func(s *session) (Status, error) {
-		if status.Branch = s.branch(); !s.head.Hash.IsZero() {
+		status.Branch = s.branch()
+		if !s.head.Hash.IsZero() {
 			status.Commit = s.head.Hash.String()
 		}
 		if err := r.idle(); err != nil {
-			status.warn("%v", err)
+			status.advise(err)
+		} else if status.Branch == "" {
+			status.advise(attachable(errors.New("HEAD is detached, so what is recorded here is on no branch")))
 		}
 		if kept, _ := os.ReadDir(r.quarantineDir()); len(kept) > 0 {
 			status.warn("%s holds what was set aside after a crash or a repair (files: %d); look, then remove them", r.quarantineDir(), len(kept))
 		}
 		s.warnOfUncommittedRules(&status)
+		s.warnOfVanished(&status)
 		err := errors.Join(s.countUncommitted(&status), s.countUnpushed(&status))
 		return status, err
 	})
@@ -66,6 +75,15 @@ func (r *Repo) Status() (Status, error) {
 
 func (s *Status) warn(format string, args ...any) {
 	s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...))
+}
+
+// advise adds a warning that ends with the error's remedies.
+func (s *Status) advise(err error) { s.Warnings = append(s.Warnings, remedy.Line(err)) }
+
+// lacks is advise for something that a restore would not bring.
+func (s *Status) lacks(err error) {
+	s.Incomplete = true
+	s.advise(err)
 }
 
 func (r *Repo) logStatus(status *Status) error {
@@ -81,7 +99,8 @@ func (r *Repo) logStatus(status *Status) error {
 	}
 	segmented, err := r.Segmented()
 	if !segmented && status.LogBytes > adviseSegmentsAt {
-		status.warn("the log is one file of %d MiB, and git hosts refuse 100; run `foldlog segments enable`", status.LogBytes>>20)
+		large := fmt.Errorf("the log is one file of %d MiB, and git hosts refuse 100", status.LogBytes>>20)
+		status.advise(remedy.Run(large, "go on in further files", "foldlog", "segments", "enable"))
 	}
 	return err
 }
@@ -89,13 +108,29 @@ func (r *Repo) logStatus(status *Status) error {
 // countUncommitted goes by sizes, and reads the committed part only if they do not fit.
 func (s *session) countUncommitted(status *Status) error {
 	first, err := s.lastSegment(s.head.Tree)
-	for n := first; err == nil && (n == first || n < status.Segments); n++ {
-		err = s.countLines(eventlog.SegmentPath(n), status, &status.UncommittedEvents)
+	if err == nil {
+		err = s.checkSealed(first)
 	}
-	return errors.Join(err, s.countLines(string(eventlog.Facts), status, &status.UncommittedFacts))
+	if errors.Is(err, eventlog.ErrDamaged) {
+		status.lacks(err)
+		err = nil
+	}
+	content := contentNames{}
+	for n := first; err == nil && (n == first || n < status.Segments); n++ {
+		err = s.countLines(eventlog.SegmentPath(n), status, func(line []byte) {
+			status.UncommittedEvents++
+			content.addLine(line)
+		})
+	}
+	if err != nil {
+		return err
+	}
+	err = s.countLines(string(eventlog.Facts), status, func([]byte) { status.UncommittedFacts++ })
+	return errors.Join(err, s.warnOfContent(status, content))
 }
 
-func (s *session) countLines(name string, status *Status, count *int) error {
+// countLines calls count for each line of a file that HEAD lacks.
+func (s *session) countLines(name string, status *Status, count func(line []byte)) error {
 	entry, err := s.Lookup(s.head.Tree, name)
 	if err != nil {
 		return err
@@ -118,13 +153,14 @@ func (s *session) countLines(name string, status *Status, count *int) error {
 			return err
 		}
 		defer g.close()
-		if rest = g.uncommitted(); !g.extends {
-			status.warn("%v", g.rewritten())
+		rest = g.uncommitted()
+		if !g.extends {
+			status.lacks(g.rewritten())
 		}
 	}
 	return envelope.Lines(rest, func(line []byte) error {
 		if !envelope.Blank(line) {
-			*count++
+			count(line)
 		}
 		return nil
 	})
@@ -153,7 +189,7 @@ func (u upstream) tracking() string { return git.Remotes + u.remote + "/" + u.br
 func (s *session) upstream(remote string) (upstream, error) {
 	branch := s.branch()
 	if branch == "" {
-		return upstream{}, fmt.Errorf("%w: HEAD is detached; `foldlog fork NAME` and `foldlog switch NAME` put it on a branch", eventlog.ErrConflict)
+		return upstream{}, attachable(fmt.Errorf("%w: HEAD is detached", eventlog.ErrConflict))
 	}
 	configured := s.Setting("branch", branch, "remote")
 	if configured == "." {
@@ -163,7 +199,7 @@ func (s *session) upstream(remote string) (upstream, error) {
 	if err := git.CheckName("remote", up.remote); err != nil {
 		return up, err
 	} else if s.Setting("remote", up.remote, "url") == "" {
-		return up, fmt.Errorf("remote %q %w; add it with `git remote add %s URL`", up.remote, eventlog.ErrNotFound, up.remote)
+		return up, remedy.Run(fmt.Errorf("remote %q %w", up.remote, eventlog.ErrNotFound), "add it", "git", "remote", "add", up.remote, "URL")
 	}
 	return up, nil
 }

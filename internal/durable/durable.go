@@ -2,6 +2,7 @@
 package durable
 
 import (
+	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
@@ -14,7 +15,8 @@ import (
 // TempPrefix starts the name of every temporary file, so that one rule makes git ignore them.
 const TempPrefix = ".foldlog-"
 
-// WriteFile replaces path with data, creating its folders.
+// WriteFile replaces path with data, creating its folders. A new file gets perm
+// less the umask. An old one keeps its permissions, unless it is to gain or lose its executable bit.
 func WriteFile(path string, data []byte, perm fs.FileMode) error {
 	return WriteFrom(filepath.Dir(path), path, data, perm)
 }
@@ -28,6 +30,10 @@ func WriteFrom(scratch, path string, data []byte, perm fs.FileMode) error {
 	if err != nil {
 		return err
 	}
+	old, err := os.Lstat(path)
+	if err == nil && old.Mode().IsRegular() && old.Mode()&0o100 == perm&0o100 {
+		_ = os.Chmod(temp, old.Mode().Perm()) // some file systems have no modes
+	}
 	if err = MkdirAll(filepath.Dir(path)); err == nil {
 		err = os.Rename(temp, path)
 	}
@@ -37,17 +43,16 @@ func WriteFrom(scratch, path string, data []byte, perm fs.FileMode) error {
 	return SyncDir(filepath.Dir(path))
 }
 
-// Temp writes and fsyncs a new file in dir, and returns its path for the caller to rename.
+// Temp writes and fsyncs a new file in dir, with perm less the umask, and returns its path for the caller to rename.
 func Temp(dir, prefix string, perm fs.FileMode, fill func(io.Writer) error) (string, error) {
 	if err := MkdirAll(dir); err != nil {
 		return "", err
 	}
-	f, err := os.CreateTemp(dir, prefix+"*")
+	f, err := os.OpenFile(filepath.Join(dir, prefix+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
 	if err != nil {
 		return "", err
 	}
 	if err = fill(f); err == nil {
-		_ = f.Chmod(perm) // some file systems have no modes
 		err = f.Sync()
 	}
 	if err = errors.Join(err, f.Close()); err != nil {
@@ -82,7 +87,8 @@ func SyncDir(dir string) error {
 	if err != nil {
 		return err
 	}
-	if err = f.Sync(); errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.EINVAL) { // nor have some file systems
+	err = f.Sync()
+	if errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.EINVAL) { // some file systems cannot sync a folder
 		err = nil
 	}
 	return errors.Join(err, f.Close())

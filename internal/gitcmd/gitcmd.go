@@ -17,12 +17,13 @@ var inherited = []string{
 }
 
 // Command returns a call of git on the repository of dir, whatever the environment names, with messages in English.
+// A repository that it makes keeps its refs in files, which is the only form that foldlog reads.
 func Command(ctx context.Context, dir string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "git", args...)
 	cmd.Dir, cmd.WaitDelay = dir, time.Second
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return slices.Contains(inherited, name)
-	}), "LC_ALL=C")
+	}), "LC_ALL=C", "GIT_DEFAULT_REF_FORMAT=files")
 	return cmd
 }

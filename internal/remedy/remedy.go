@@ -28,3 +28,12 @@ func Explain(err error) string {
 	}
 	return strings.Join(lines, "\n")
 }
+
+// Line is [Explain] on one line, for a warning or a report.
+func Line(err error) string {
+	remedies := strings.TrimPrefix(Explain(err), err.Error())
+	if remedies == "" {
+		return err.Error()
+	}
+	return err.Error() + "." + strings.ReplaceAll(remedies, "\n", " ")
+}

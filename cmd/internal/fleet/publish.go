@@ -13,11 +13,14 @@ import (
 	"slices"
 
 	"github.com/foldlog/foldlog/eventlog"
+	"github.com/foldlog/foldlog/gitstore"
 	"github.com/foldlog/foldlog/internal/boundary"
+	"github.com/foldlog/foldlog/internal/durable"
 	"github.com/foldlog/foldlog/internal/envelope"
 	"github.com/foldlog/foldlog/internal/packs"
 	"github.com/foldlog/foldlog/internal/plain"
 	"github.com/foldlog/foldlog/internal/plumbing"
+	"github.com/foldlog/foldlog/internal/remedy"
 	"github.com/foldlog/foldlog/ledger"
 	"github.com/foldlog/foldlog/memory"
 	"github.com/foldlog/foldlog/pgstore"
@@ -84,14 +87,36 @@ func Publish(ctx context.Context, store *pgstore.Store, to *ledger.Ledger, progr
 	return p.Published, nil
 }
 
+// PublishNew is [Publish] into a folder that holds no agent yet. One that is absent or empty becomes whole or stays as it was.
+func PublishNew(ctx context.Context, store *pgstore.Store, dir string, opts ledger.Options, progress func(step string, done, total int64)) (Published, error) {
+	var published Published
+	fill := func(dir string) error {
+		if err := Create(ctx, store, dir, gitstore.Options{Warn: opts.Warn}); err != nil {
+			return err
+		}
+		l, err := ledger.Open(ctx, dir, opts)
+		if err != nil {
+			return err
+		}
+		published, err = Publish(ctx, store, l, progress)
+		return errors.Join(err, l.Close())
+	}
+	err := durable.Folder(dir, fill)
+	if errors.Is(err, durable.ErrNotEmpty) { // such as a clone of an empty remote
+		err = fill(dir)
+	}
+	return published, err
+}
+
 // copy leaves the last of what it writes uncommitted.
 func (p *publisher) copy(ctx context.Context) error {
 	events, facts, err := compareBoth(ctx, p.writer, p.store)
 	if err != nil {
 		return err
-	} else if n := events.unloaded + facts.unloaded; n > 0 {
-		return fmt.Errorf("%w: the repo has %s that the store lacks, so nothing was changed; `foldlog store load` brings them in, until a worker records",
-			eventlog.ErrConflict, plain.Count(n, "line"))
+	}
+	if n := events.unloaded + facts.unloaded; n > 0 {
+		err := fmt.Errorf("%w: the repo has %s that the store lacks, so nothing was changed", eventlog.ErrConflict, plain.Count(n, "line"))
+		return remedy.Run(err, "bring them in, before a worker records", "foldlog", "store", "load")
 	}
 	// Workers go on meanwhile. A fact may cite an event, and an event needs its
 	// content and its pack, so the ends are fixed in that order.

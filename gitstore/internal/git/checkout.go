@@ -96,11 +96,11 @@ func (r *Repo) WriteWork(name string, e Entry) error {
 	case err != nil:
 		return err
 	case e.Mode == Executable:
-		return durable.WriteFrom(r.Work, file, data, 0o755)
+		return durable.WriteFrom(r.Work, file, data, 0o777)
 	case e.Mode == Symlink && durable.MkdirAll(filepath.Dir(file)) == nil && os.Symlink(string(data), file) == nil:
 		return nil
 	}
-	return durable.WriteFrom(r.Work, file, data, 0o644)
+	return durable.WriteFrom(r.Work, file, data, 0o666)
 }
 
 func removeEmptyFolders(dir string) {

@@ -60,7 +60,7 @@ func (r *Repo) WriteCommit(parent Commit, changes Changes, author Signature, mes
 	if err != nil {
 		return Commit{}, err
 	}
-	c := Commit{Tree: tree, Author: author, Committer: r.Author(author.Name), Message: message}
+	c := Commit{Tree: tree, Author: author, Committer: r.signature("committer", r.Author(author.Name)), Message: message}
 	if !parent.Hash.IsZero() {
 		c.Parents = []Hash{parent.Hash}
 	}

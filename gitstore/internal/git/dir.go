@@ -15,7 +15,6 @@ import (
 	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/cache"
-	"github.com/go-git/go-git/v5/plumbing/format/config"
 	"github.com/go-git/go-git/v5/storage/filesystem"
 	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
 
@@ -35,13 +34,16 @@ type Dir struct {
 	Common string // objects, refs and config
 	// Patience, if it is set and shorter, bounds the wait for another program's lock file.
 	Patience time.Duration
+
+	sharing sharing // set by Open
 }
 
 // Locate finds the repository whose work tree starts at work.
 func Locate(work string) (Dir, error) {
 	d := Dir{Work: work, Git: filepath.Join(work, ".git")}
 	follow := func(base, link string) string {
-		if link = filepath.FromSlash(strings.TrimSpace(link)); filepath.IsAbs(link) {
+		link = filepath.FromSlash(strings.TrimSpace(link))
+		if filepath.IsAbs(link) {
 			return link
 		}
 		return filepath.Join(base, link)
@@ -72,10 +74,10 @@ func Init(work string) (Dir, error) {
 		}
 	}
 	settings := fmt.Sprintf("[core]\n\trepositoryformatversion = 0\n\tfilemode = %t\n\tbare = false\n", os.PathSeparator == '/')
-	if err := durable.WriteFile(filepath.Join(root, "config"), []byte(settings), 0o644); err != nil {
+	if err := durable.WriteFile(filepath.Join(root, "config"), []byte(settings), 0o666); err != nil {
 		return Dir{}, err
 	}
-	if err := durable.WriteFile(filepath.Join(root, "HEAD"), []byte("ref: refs/heads/main\n"), 0o644); err != nil {
+	if err := durable.WriteFile(filepath.Join(root, "HEAD"), []byte("ref: refs/heads/main\n"), 0o666); err != nil {
 		return Dir{}, err
 	}
 	return Locate(work)
@@ -84,18 +86,8 @@ func Init(work string) (Dir, error) {
 // Local returns the folder for foldlog's own files in this work tree.
 func (d Dir) Local() string { return filepath.Join(d.Git, "foldlog") }
 
-// Busy names the operation that git has left unfinished, if any.
-func (d Dir) Busy() string {
-	for _, sign := range [...][2]string{
-		{"MERGE_HEAD", "merge"}, {"rebase-merge", "rebase"}, {"rebase-apply", "rebase"},
-		{"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"},
-	} {
-		if _, err := os.Stat(filepath.Join(d.Git, sign[0])); err == nil {
-			return sign[1]
-		}
-	}
-	return ""
-}
+// Spares returns the folder that holds a second link to each attached file until it is committed.
+func (d Dir) Spares() string { return filepath.Join(d.Local(), "spare") }
 
 // Exclude makes git ignore the patterns without editing a tracked file.
 func (d Dir) Exclude(patterns ...string) error {
@@ -104,10 +96,12 @@ func (d Dir) Exclude(patterns ...string) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if text := WithLines(old, patterns); len(text) != len(old) {
-		return durable.WriteFile(path, text, 0o644)
+	text := WithLines(old, patterns)
+	if len(text) == len(old) {
+		return nil
 	}
-	return nil
+	defer d.share(path)
+	return durable.WriteFile(path, text, 0o666)
 }
 
 // WithLines appends to a file's text those of the lines that it lacks.
@@ -131,7 +125,7 @@ func WithLines(text []byte, lines []string) []byte {
 type Repo struct {
 	Dir
 	store  store
-	config *config.Config
+	config configList
 	trees  map[Hash][]Entry
 	// Written counts the bytes of the loose objects that this Repo wrote.
 	Written int64
@@ -139,20 +133,21 @@ type Repo struct {
 
 // Open opens the repository. The caller closes it.
 func (d Dir) Open() (*Repo, error) {
-	settings, err := readConfig(filepath.Join(d.Common, "config"))
+	own, err := readConfigFile(filepath.Join(d.Common, "config"))
 	if err != nil {
 		return nil, err
 	}
-	extensions := settings.Section("extensions")
-	if format := extensions.Option("objectformat"); format != "" && !strings.EqualFold(format, "sha1") {
-		return nil, fmt.Errorf("git repositories with %s object names are not supported; keep the agent in a SHA-1 one", format)
+	if err := d.checkFormat(own); err != nil {
+		return nil, err
 	}
-	if format := extensions.Option("refstorage"); format != "" && !strings.EqualFold(format, "files") {
-		return nil, fmt.Errorf("git repositories with %s refs are not supported; run `git refs migrate --ref-format=files`", format)
+	settings, err := d.loadConfig(own)
+	if err != nil {
+		return nil, err
 	}
+	d.sharing = parseSharing(settings.get("core.sharedrepository"))
 	files := dotgit.NewRepositoryFilesystem(steady{osfs.New(d.Git)}, steady{osfs.New(d.Common)})
 	storage := filesystem.NewStorageWithOptions(files, cache.NewObjectLRU(32*cache.MiByte),
-		filesystem.Options{KeepDescriptors: true, AlternatesFS: osfs.New(filepath.VolumeName(d.Common) + string(os.PathSeparator))})
+		filesystem.Options{KeepDescriptors: true, AlternatesFS: steady{osfs.New(filepath.VolumeName(d.Common) + string(os.PathSeparator))}})
 	return &Repo{Dir: d, store: store{storage, d}, config: settings, trees: map[Hash][]Entry{}}, nil
 }
 

@@ -17,6 +17,7 @@ import (
 
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/internal/gitcmd"
+	"github.com/foldlog/foldlog/internal/remedy"
 )
 
 // Stage sets entries of the index, and leaves the others as they are.
@@ -45,7 +46,8 @@ func (r *Repo) Stage(ctx context.Context, changes Changes) error {
 		return changed || folders[e.Name]
 	})
 	if i := slices.IndexFunc(idx.Entries, func(e *index.Entry) bool { return e.Stage != 0 }); i >= 0 {
-		return fmt.Errorf("%w: %s has an unresolved git conflict; resolve it first", eventlog.ErrConflict, idx.Entries[i].Name)
+		err := fmt.Errorf("%w: %s has an unresolved git conflict", eventlog.ErrConflict, idx.Entries[i].Name)
+		return remedy.Run(err, "mark it resolved once it reads right", "git", "-C", r.Work, "add", "--", idx.Entries[i].Name)
 	}
 	for name, e := range changes {
 		if !e.Hash.IsZero() { // with no size or times, git compares the content once

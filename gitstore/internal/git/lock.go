@@ -14,6 +14,7 @@ import (
 
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/internal/durable"
+	"github.com/foldlog/foldlog/internal/remedy"
 )
 
 // lockWait bounds the wait for a lock file that a running git holds.
@@ -57,6 +58,7 @@ func (d Dir) lock(ctx context.Context, path string) (*lockFile, error) {
 			}
 		}
 		if err == nil {
+			d.share(path + ".lock")
 			return l, nil
 		}
 		if !errors.Is(err, fs.ErrExist) || ctx.Err() != nil || time.Now().After(deadline) {
@@ -64,7 +66,8 @@ func (d Dir) lock(ctx context.Context, path string) (*lockFile, error) {
 		}
 	}
 	if errors.Is(err, fs.ErrExist) {
-		err = fmt.Errorf("%w: %s.lock belongs to another program; if no git is running, remove it", eventlog.ErrLocked, path)
+		err = fmt.Errorf("%w: %s.lock belongs to another program", eventlog.ErrLocked, path)
+		err = remedy.Run(err, "clear it if no git is running", "rm", path+".lock")
 	}
 	return nil, errors.Join(err, l.file.Close(), os.Remove(l.marker))
 }
@@ -100,7 +103,11 @@ func (d Dir) ClearStaleLocks() error {
 
 // commit replaces the file with data and releases the lock.
 func (l *lockFile) commit(data []byte) error {
-	_, err := l.file.Write(data)
+	old, err := os.Stat(l.path)
+	if err == nil && filepath.Base(l.path) == "config" { // it may hold credentials, so git keeps its permissions too
+		_ = l.file.Chmod(old.Mode().Perm())
+	}
+	_, err = l.file.Write(data)
 	if err == nil {
 		err = l.file.Sync()
 	}

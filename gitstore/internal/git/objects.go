@@ -121,6 +121,7 @@ func (r *Repo) writeLoose(fill func(io.Writer) (Hash, error)) (hash Hash, err er
 			err = os.Rename(temp, path)
 		}
 		if err == nil || os.Chtimes(path, time.Now(), time.Now()) == nil { // Windows keeps the copy that it has
+			r.share(path)
 			return hash, durable.SyncDir(filepath.Dir(path))
 		}
 	}

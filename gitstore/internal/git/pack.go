@@ -42,28 +42,33 @@ func (d Dir) IsLoose(h Hash) bool {
 // PackPrefixes moves loose versions of a file into one pack, which holds the
 // content once. It leaves alone any version that is not a prefix of content,
 // and removes nothing until the pack and its index are durable.
-func (d Dir) PackPrefixes(content []byte, versions []Version) error {
+func (r *Repo) PackPrefixes(content []byte, versions []Version) error {
+	if isTrue(r.config.get("extensions.preciousobjects")) { // no object's file may be removed
+		return nil
+	}
 	base := Version{Size: int64(len(content))}
 	base.Hash, _ = BlobHash(Bytes(content))
 	packed := []Version{base}
 	seen := map[Hash]bool{base.Hash: true}
 	for _, v := range versions {
 		// Git refuses a delta that copies nothing.
-		if prefix, _ := StartsWith(Bytes(content), v.Hash, v.Size); prefix && v.Size > 0 && v.Size < 1<<32 && !seen[v.Hash] {
-			packed, seen[v.Hash] = append(packed, v), true
+		prefix, _ := StartsWith(Bytes(content), v.Hash, v.Size)
+		if prefix && v.Size > 0 && v.Size < 1<<32 && !seen[v.Hash] {
+			packed = append(packed, v)
+			seen[v.Hash] = true
 		}
 	}
 	if len(packed) == 1 {
 		return nil
 	}
-	name, err := d.writePack(content, packed)
+	name, err := r.writePack(content, packed)
 	if err != nil {
 		return err
 	} else if err := verifyPack(name, packed); err != nil {
 		return errors.Join(fmt.Errorf("%s does not read back: %w", name, err), os.Remove(name+".pack"), os.Remove(name+".idx"))
 	}
 	for _, v := range packed {
-		_ = os.Remove(d.loosePath(v.Hash))
+		_ = os.Remove(r.loosePath(v.Hash))
 	}
 	return nil
 }
@@ -117,6 +122,8 @@ func (d Dir) writePack(content []byte, versions []Version) (string, error) {
 		return "", err
 	}
 	defer os.Remove(tempIndex)
+	d.share(temp)
+	d.share(tempIndex)
 	// The index goes first: git ignores one without its pack, and go-git fails on the reverse.
 	path := filepath.Join(dir, "pack-"+name.String())
 	if err := os.Rename(tempIndex, path+".idx"); err != nil {
@@ -147,7 +154,9 @@ func verifyPack(path string, versions []Version) error {
 		offset, err := index.FindOffset(v.Hash)
 		if err != nil {
 			return err
-		} else if size, err := pack.GetSizeByOffset(offset); err != nil || size != v.Size {
+		}
+		size, err := pack.GetSizeByOffset(offset)
+		if err != nil || size != v.Size {
 			return errors.Join(fmt.Errorf("object %s has another size", v.Hash), err)
 		}
 	}
@@ -173,11 +182,13 @@ func entryHeader(kind plumbing.ObjectType, size int) []byte {
 
 // prefixDelta is the git delta that makes the first size bytes of a base.
 func prefixDelta(base, size int64) []byte {
-	const most = 1<<24 - 1 // that one instruction copies
+	const most = 1<<24 - 1 // the most bytes that one instruction can copy
 	delta := binary.AppendUvarint(binary.AppendUvarint(nil, uint64(base)), uint64(size))
 	for offset := int64(0); offset < size; offset += most {
 		n := min(most, size-offset)
-		delta = append(binary.LittleEndian.AppendUint32(append(delta, 0xff), uint32(offset)), byte(n), byte(n>>8), byte(n>>16))
+		delta = append(delta, 0xff) // copy, with four bytes of offset and three of size
+		delta = binary.LittleEndian.AppendUint32(delta, uint32(offset))
+		delta = append(delta, byte(n), byte(n>>8), byte(n>>16))
 	}
 	return delta
 }
@@ -186,7 +197,7 @@ func prefixDelta(base, size int64) []byte {
 func (d Dir) Packs() int { return len(d.packIndexes()) }
 
 func (d Dir) packIndexes() []string {
-	names, _ := fs.Glob(os.DirFS(d.Common), "objects/pack/pack-*.idx")
+	names, _ := fs.Glob(os.DirFS(d.Common), "objects/pack/*.idx")
 	return names
 }
 

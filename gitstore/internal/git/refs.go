@@ -13,6 +13,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"github.com/foldlog/foldlog/eventlog"
+	"github.com/foldlog/foldlog/internal/remedy"
 )
 
 // Where branches are, by their full names.
@@ -27,7 +28,8 @@ func (r *Repo) Head() (ref string, commit Commit, err error) {
 	if err != nil {
 		return "", Commit{}, fmt.Errorf("reading HEAD: %w", err)
 	}
-	if ref = "HEAD"; head.Type() == plumbing.SymbolicReference {
+	ref = "HEAD"
+	if head.Type() == plumbing.SymbolicReference {
 		ref = head.Target().String()
 	}
 	commit, err = r.Resolve(ref)
@@ -37,7 +39,7 @@ func (r *Repo) Head() (ref string, commit Commit, err error) {
 // Resolve returns the commit of a ref, or the zero Commit if there is no such ref.
 func (r *Repo) Resolve(ref string) (Commit, error) {
 	if info, err := os.Stat(r.refPath(ref)); err == nil && info.Size() == 0 && !info.IsDir() {
-		return Commit{}, fmt.Errorf("the git ref %s is empty; restore it from `git reflog` or `git fsck`", ref)
+		return Commit{}, remedy.Run(fmt.Errorf("the git ref %s is empty", ref), "find its commit", "git", "fsck", "--lost-found")
 	}
 	found, err := r.store.Reference(plumbing.ReferenceName(ref))
 	if errors.Is(err, plumbing.ErrReferenceNotFound) {
@@ -75,7 +77,7 @@ func (r *Repo) Tips(prefix string) (map[string]Hash, error) {
 // CheckName refuses a branch or remote name that git would, or that could pass as an option.
 func CheckName(what, name string) error {
 	if strings.HasPrefix(name, "-") || name == "HEAD" || plumbing.NewBranchReferenceName(name).Validate() != nil {
-		return fmt.Errorf("%w %s name %q: see `git help check-ref-format`", eventlog.ErrInvalid, what, name)
+		return fmt.Errorf("%w %s name %q: git does not allow it", eventlog.ErrInvalid, what, name)
 	}
 	return nil
 }
@@ -106,9 +108,11 @@ func (r *Repo) Apply(ctx context.Context, u Update) error {
 		return err
 	}
 	defer ref.release()
-	if now, err := r.Resolve(u.Ref); err != nil {
+	now, err := r.Resolve(u.Ref)
+	if err != nil {
 		return err
-	} else if now.Hash != u.From {
+	}
+	if now.Hash != u.From {
 		return ErrMoved
 	}
 	if err := r.Stage(ctx, u.Index); err != nil {
@@ -144,6 +148,7 @@ func (r *Repo) reflog(u Update) {
 	if f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666); err == nil {
 		_, _ = f.WriteString(line)
 		_ = f.Close()
+		r.share(path)
 	}
 }
 

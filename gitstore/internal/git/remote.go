@@ -32,7 +32,7 @@ const fetchRefs = "refs/foldlog/fetch/"
 func (r *Repo) Fetch(ctx context.Context, remote, branch string, progress Progress) (map[string]Hash, error) {
 	wildcard := "+" + Heads + "*:" + Remotes + remote + "/*"
 	edge, _ := r.Shallow()
-	if len(edge) == 0 && slices.Contains(r.config.Section("remote").Subsection(remote).OptionAll("fetch"), wildcard) {
+	if len(edge) == 0 && slices.Contains(r.Settings("remote", remote, "fetch"), wildcard) {
 		branch = "*"
 	}
 	landing := fetchRefs + eventlog.NewID("tips") + "/"
@@ -85,8 +85,7 @@ func (r *Repo) push(ctx context.Context, remote, branch string, from, to Hash) e
 	spec := to.String() + ":" + Heads + branch
 	if HaveProgram() {
 		args := []string{"-c", "remote." + remote + ".mirror=false", "push", "--quiet", "--no-follow-tags"}
-		settings := r.config.Section("remote").Subsection(remote)
-		pushesWhereItFetches := len(settings.OptionAll("url")) == 1 && len(settings.OptionAll("pushurl")) == 0
+		pushesWhereItFetches := len(r.Settings("remote", remote, "url")) == 1 && len(r.Settings("remote", remote, "pushurl")) == 0
 		if pushesWhereItFetches && !from.IsZero() {
 			// A plain push would succeed, and send too much, if the branch had just been moved back.
 			args = append(args, "--force-with-lease="+Heads+branch+":"+from.String())
@@ -172,8 +171,8 @@ func locateRemote(path string) (Dir, error) {
 
 // usesSHA256 reports a repository that names its objects with SHA-256.
 func (d Dir) usesSHA256() bool {
-	settings, err := readConfig(filepath.Join(d.Common, "config"))
-	return err == nil && strings.EqualFold(settings.Section("extensions").Option("objectformat"), "sha256")
+	settings, err := readConfigFile(filepath.Join(d.Common, "config"))
+	return err == nil && strings.EqualFold(settings.get("extensions.objectformat"), "sha256")
 }
 
 func openRemote(d Dir) (*Repo, error) {

@@ -37,7 +37,8 @@ func again[T any](s store, get func() (T, error)) (T, error) {
 		now := s.dir.packIndexes()
 		if try >= 2 && !vanished && slices.Equal(before, now) {
 			return value, err
-		} else if try > 0 && vanished {
+		}
+		if try > 0 && vanished {
 			time.Sleep(5 * time.Millisecond)
 		}
 		before = now
@@ -64,13 +65,11 @@ type loaded struct {
 
 func (l loaded) Reader() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(l.data)), nil }
 
-// steady lists folders that git may be changing.
+// steady shows go-git a repository that git may be changing, in the form that go-git expects.
 type steady struct{ billy.Filesystem }
 
-// ReadDir passes over a file that goes while it looks, where go-git would take
-// the whole folder of packs or refs for gone. It also hides a pack that has no
-// index yet, as git does: go-git fails on every packed object until it follows.
-// And it hides lock files, which go-git reads as refs, failing on an empty one.
+// ReadDir lists a folder. It leaves out what would make go-git fail on all of it:
+// a file that goes meanwhile, a lock file, and a pack that has no index yet.
 func (f steady) ReadDir(dir string) (files []fs.FileInfo, err error) {
 	dir = filepath.Join(f.Root(), dir)
 	entries, err := os.ReadDir(dir)
@@ -79,8 +78,10 @@ func (f steady) ReadDir(dir string) (files []fs.FileInfo, err error) {
 			continue
 		}
 		info, err := entry.Info()
-		if name, isPack := strings.CutSuffix(entry.Name(), ".pack"); err == nil && isPack && filepath.Base(dir) == "pack" {
+		name, isPack := strings.CutSuffix(entry.Name(), ".pack")
+		if err == nil && isPack && filepath.Base(dir) == "pack" {
 			_, err = os.Stat(filepath.Join(dir, name+".idx"))
+			info = packInfo{info}
 		}
 		if err == nil {
 			files = append(files, info)
@@ -89,4 +90,35 @@ func (f steady) ReadDir(dir string) (files []fs.FileInfo, err error) {
 		}
 	}
 	return files, err
+}
+
+// packInfo names every pack pack-HASH.pack. Go-git sees no others, and git maintenance writes loose-HASH.pack.
+type packInfo struct{ fs.FileInfo }
+
+func (p packInfo) Name() string {
+	name := p.FileInfo.Name()
+	if strings.HasPrefix(name, ".") { // a repack has not finished it
+		return name
+	}
+	return "pack-" + name[strings.LastIndexByte(name, '-')+1:]
+}
+
+// Open also finds a pack, or its index, by the name that packInfo gave it.
+func (f steady) Open(name string) (billy.File, error) {
+	file, err := f.Filesystem.Open(name)
+	ending, isPack := strings.CutPrefix(filepath.ToSlash(name), "objects/pack/pack-")
+	if !isPack || !errors.Is(err, fs.ErrNotExist) {
+		return file, err
+	}
+	others, _ := fs.Glob(os.DirFS(f.Root()), "objects/pack/*-"+ending)
+	if len(others) == 0 {
+		return nil, err
+	}
+	return f.Filesystem.Open(others[0])
+}
+
+// Chroot gives the same view of a repository that lends this one its objects.
+func (f steady) Chroot(dir string) (billy.Filesystem, error) {
+	inner, err := f.Filesystem.Chroot(dir)
+	return steady{inner}, err
 }

@@ -44,34 +44,46 @@ func (d Dir) Same(other Dir) bool {
 	return errA == nil && errB == nil && os.SameFile(a, b)
 }
 
-// AddWorktree links an empty folder to the repository, as `git worktree add --no-checkout` does.
-func (d Dir) AddWorktree(work, ref string) (Dir, error) {
+// AddWorktree links the folder draft to the repository, as `git worktree add --no-checkout`
+// does. Git will look for it at work, where the caller moves it once it is filled.
+func (d Dir) AddWorktree(draft, work, ref string) (Dir, error) {
+	link := filepath.ToSlash(filepath.Join(work, ".git"))
+	own, err := d.worktreeFolder(link, ref)
+	if err != nil {
+		return Dir{}, err
+	}
+	for _, file := range [...]struct{ path, text string }{
+		{filepath.Join(own, "commondir"), "../.."},
+		{filepath.Join(own, "HEAD"), "ref: " + ref},
+		{filepath.Join(own, "gitdir"), link},
+		{filepath.Join(draft, ".git"), "gitdir: " + filepath.ToSlash(own)},
+	} {
+		if err := durable.WriteFile(file.path, []byte(file.text+"\n"), 0o666); err != nil {
+			return Dir{}, errors.Join(err, os.RemoveAll(own))
+		}
+		d.share(file.path)
+	}
+	return Locate(draft)
+}
+
+// worktreeFolder makes the folder in the repository for a new work tree. It replaces one that a killed attempt left.
+func (d Dir) worktreeFolder(link, ref string) (string, error) {
 	parent := filepath.Join(d.Common, "worktrees")
 	if err := durable.MkdirAll(parent); err != nil {
-		return Dir{}, err
+		return "", err
 	}
 	name := strings.ReplaceAll(strings.TrimPrefix(ref, Heads), "/", "-")
 	own := filepath.Join(parent, name)
 	for n := 1; ; n++ {
-		err := os.Mkdir(own, 0o777)
-		if err == nil {
-			break
-		} else if !errors.Is(err, fs.ErrExist) {
-			return Dir{}, err
+		linked, _ := os.ReadFile(filepath.Join(own, "gitdir"))
+		if strings.TrimSpace(string(linked)) == link && (Dir{Git: own}).HeadRef() == ref {
+			_ = os.RemoveAll(own)
+		}
+		if err := os.Mkdir(own, 0o777); !errors.Is(err, fs.ErrExist) {
+			return own, err
 		}
 		own = filepath.Join(parent, fmt.Sprint(name, n))
 	}
-	for _, file := range [...][2]string{
-		{filepath.Join(own, "commondir"), "../.."},
-		{filepath.Join(own, "HEAD"), "ref: " + ref},
-		{filepath.Join(own, "gitdir"), filepath.ToSlash(filepath.Join(work, ".git"))},
-		{filepath.Join(work, ".git"), "gitdir: " + filepath.ToSlash(own)},
-	} {
-		if err := durable.WriteFile(file[0], []byte(file[1]+"\n"), 0o644); err != nil {
-			return Dir{}, errors.Join(err, os.RemoveAll(own))
-		}
-	}
-	return Locate(work)
 }
 
 // Staged returns the paths whose entries in the index differ from a tree's.

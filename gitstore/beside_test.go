@@ -1,0 +1,327 @@
+package gitstore_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/foldlog/foldlog/eventlog"
+	"github.com/foldlog/foldlog/gitstore"
+	"github.com/foldlog/foldlog/internal/agenttest"
+	"github.com/foldlog/foldlog/internal/remedy"
+	"github.com/foldlog/foldlog/ledger"
+)
+
+// These tests run ordinary git commands beside an agent.
+
+func addGoal(t *testing.T, l *ledger.Ledger, id ledger.ID) {
+	t.Helper()
+	require.NoError(t, errOf(l.RecordGoal(t.Context(), ledger.Goal{ID: id, Title: "a goal"})))
+}
+
+func commitAll(t *testing.T, l *ledger.Ledger) {
+	t.Helper()
+	require.NoError(t, errOf(l.Commit(t.Context())))
+}
+
+// lacking returns the warnings of a status that says a restore would lack something, and else nothing.
+func lacking(t *testing.T, l *ledger.Ledger) string {
+	t.Helper()
+	status, err := l.Repo().Status()
+	require.NoError(t, err)
+	if !status.Incomplete {
+		return ""
+	}
+	return strings.Join(status.Warnings, "\n")
+}
+
+func assertRemedy(t *testing.T, err error, command string) {
+	t.Helper()
+	require.Error(t, err)
+	assert.Contains(t, remedy.Explain(err), command)
+	assert.NotContains(t, err.Error(), command, "a message names no command")
+}
+
+func assertRestoresWhole(t *testing.T, l *ledger.Ledger) *ledger.Ledger {
+	t.Helper()
+	restored := restore(t, ledger.Source{URL: l.Repo().Dir()})
+	assert.Equal(t, agenttest.GraphJSON(t, l), agenttest.GraphJSON(t, restored))
+	return restored
+}
+
+func TestHousekeepingStopsNothing(t *testing.T) {
+	t.Parallel()
+	l, dir := newAgent(t)
+	for _, command := range []string{
+		"maintenance run --task=loose-objects", "maintenance run --task=loose-objects", "maintenance run --task=incremental-repack",
+		"maintenance run --task=commit-graph", "pack-refs --all", "update-index --split-index", "update-index --index-version=4",
+	} {
+		git(t, dir, strings.Fields(command)...)
+		wholeRun(t, l)
+	}
+	borrower := t.TempDir()
+	git(t, borrower, "clone", "--shared", dir, ".")
+	wholeRun(t, agenttest.Open(t, borrower, ledger.Options{}))
+	sound(t, dir)
+	assertRestoresWhole(t, l)
+}
+
+func TestNoWriteWhileGitIsStoppedHalfway(t *testing.T) {
+	t.Parallel()
+	l, dir := newAgent(t)
+	addGoal(t, l, "g")
+	commitAll(t, l)
+	for _, branch := range []string{"side", "main"} {
+		git(t, dir, "checkout", "-B", branch, "main")
+		write(t, dir, "notes", branch)
+		git(t, dir, "add", "notes")
+		git(t, dir, "commit", "-m", branch)
+	}
+	patch := filepath.Join(t.TempDir(), "patch")
+	write(t, "", patch, git(t, dir, "format-patch", "--stdout", "-1", "side")+"\n")
+	for _, c := range [][2]string{
+		{"rebase side", "rebase --abort"}, {"merge side", "merge --abort"}, {"cherry-pick side", "cherry-pick --abort"},
+		{"revert --no-commit HEAD", "revert --abort"}, {"am " + patch, "am --abort"}, {"bisect start", "bisect reset"},
+	} {
+		stop := exec.Command("git", append([]string{"-c", "user.name=t", "-c", "user.email=t@example.com"}, strings.Fields(c[0])...)...)
+		stop.Dir = dir
+		_ = stop.Run() // most stop at a conflict
+		err := errOf(l.RecordGoal(t.Context(), ledger.Goal{Title: "lost on abort"}))
+		require.ErrorIs(t, err, ledger.ErrConflict, c[0])
+		assertRemedy(t, err, c[1])
+		assert.ErrorIs(t, errOf(l.AttachContent(t.Context(), "g", ledger.Artifact{Kind: "log"}, strings.NewReader("x"))), ledger.ErrConflict)
+		git(t, dir, strings.Fields(c[1])...)
+		sound(t, dir)
+	}
+	wholeRun(t, l)
+}
+
+func TestACheckoutWithoutTheLogIsNoEmptyAgent(t *testing.T) {
+	t.Parallel()
+	l, dir := newAgent(t)
+	wholeRun(t, l)
+	for option, mend := range map[string]string{"--sparse": "sparse-checkout disable", "--no-checkout": "checkout HEAD -- ."} {
+		clone := t.TempDir()
+		git(t, clone, "clone", option, dir, ".")
+		assertRemedy(t, writeTo(t, clone), mend)
+		git(t, clone, strings.Fields(mend)...)
+		require.NoError(t, writeTo(t, clone))
+		assert.Len(t, closedRuns(t, clone), 2)
+	}
+	require.NoError(t, os.Remove(filepath.Join(dir, logPath)))
+	assertRemedy(t, errOf(l.RecordGoal(t.Context(), ledger.Goal{Title: "on nothing"})), "foldlog repair")
+	require.NoError(t, errOf(l.Repo().Repair(t.Context())))
+	sound(t, dir)
+}
+
+func TestUnknownRepositoryFormatsTakeNoWrites(t *testing.T) {
+	t.Parallel()
+	for config, want := range map[string]string{
+		"[extensions]\nfuture = true":         `"future"`,
+		"[extensions]\nrefStorage = reftable": "refs migrate",
+		"repositoryformatversion = 2":         "version 2",
+	} {
+		_, dir := toDamage(t)
+		write(t, dir, ".git/config", "[core]\nrepositoryformatversion = 1\n"+config)
+		err := writeTo(t, dir)
+		require.Error(t, err)
+		assert.Contains(t, remedy.Explain(err), want)
+		assert.Empty(t, read(t, dir, logPath))
+	}
+}
+
+func TestStatusTellsOfVanishedRecords(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		committed  bool
+		lose, mend string
+	}{
+		"stash":  {lose: "stash", mend: "stash pop"},
+		"reset":  {committed: true, lose: "reset --hard HEAD~", mend: "reset --hard ORIG_HEAD"},
+		"revert": {committed: true, lose: "revert --no-edit HEAD", mend: "reset --hard HEAD~"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			l, dir := newAgent(t)
+			git(t, dir, "branch", "earlier")
+			addGoal(t, l, "g")
+			if c.committed {
+				commitAll(t, l)
+			}
+			git(t, dir, strings.Fields(c.lose)...)
+			assert.Contains(t, lacking(t, l), "have vanished")
+			git(t, dir, strings.Fields(c.mend)...)
+			assert.Empty(t, lacking(t, l))
+			commitAll(t, l)
+			git(t, dir, "checkout", "earlier")
+			assert.Empty(t, lacking(t, l), "another branch never had them")
+		})
+	}
+	t.Run("later records hide nothing", func(t *testing.T) {
+		t.Parallel()
+		l, dir := newAgent(t)
+		addGoal(t, l, "g")
+		git(t, dir, "restore", ".")
+		wholeRun(t, l)
+		_, receipt, found := strings.Cut(lacking(t, l), "`rm ")
+		require.True(t, found)
+		require.NoError(t, os.Remove(strings.Trim(receipt, "`.'")))
+		assert.Empty(t, lacking(t, l))
+	})
+}
+
+func TestAStashedSegmentIsNotSealed(t *testing.T) {
+	t.Parallel()
+	l := agenttest.New(t, ledger.Options{SegmentBytes: 1})
+	addGoal(t, l, "first")
+	addGoal(t, l, "second")
+	git(t, l.Repo().Dir(), "stash")
+	assert.Contains(t, lacking(t, l), "have vanished")
+	assertRemedy(t, errOf(l.Commit(t.Context())), "git stash pop")
+	git(t, l.Repo().Dir(), "stash", "pop")
+	commitAll(t, l)
+	assertRestoresWhole(t, l)
+}
+
+func TestRepairKeepsLinesThatComeBackIntoASealedSegment(t *testing.T) {
+	t.Parallel()
+	for name, builtOn := range map[string]bool{"alone": false, "built on": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			_, dir := toDamage(t)
+			l, err := ledger.Open(t.Context(), dir, ledger.Options{SegmentBytes: 1})
+			require.NoError(t, err)
+			defer l.Close()
+			addGoal(t, l, "first")
+			addGoal(t, l, "second")
+			if builtOn {
+				require.NoError(t, l.Attach(t.Context(), "first", ledger.Artifact{Kind: "link", URI: "https://example.com"}))
+			}
+			want := agenttest.GraphJSON(t, l)
+			git(t, dir, "stash")
+			git(t, dir, "add", "--all")
+			git(t, dir, "commit", "-m", "by hand")
+			git(t, dir, "stash", "pop")
+
+			assert.Contains(t, lacking(t, l), "sealed")
+			assertRemedy(t, errOf(l.Commit(t.Context())), "foldlog repair")
+			require.NoError(t, errOf(l.Repo().Repair(t.Context())))
+			commitAll(t, l)
+			assert.Empty(t, lacking(t, l))
+			sound(t, dir)
+			assert.Equal(t, want, agenttest.GraphJSON(t, l))
+			assert.Equal(t, map[bool][]int{true: {4}}[builtOn], failedChecks(t, dir))
+		})
+	}
+}
+
+func TestAttachedContentReachesARestore(t *testing.T) {
+	t.Parallel()
+	for name, steps := range map[string][]string{
+		"reset":                {"", "reset HEAD~"},
+		"soft reset":           {"", "reset --soft HEAD~"},
+		"clean":                {"clean -fd"},
+		"stash and clean":      {"stash", "clean -fd", "", "stash pop"},
+		"git commits the log":  {"", "reset HEAD~", "commit -am log"},
+		"git removes the file": {"", "rm -r artifacts", "commit -m tidy"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			l, dir := newAgent(t)
+			addGoal(t, l, "g")
+			artifact, err := l.AttachContent(t.Context(), "g", ledger.Artifact{Kind: "log"}, strings.NewReader("evidence"))
+			require.NoError(t, err)
+			for _, step := range steps {
+				if step == "" {
+					commitAll(t, l)
+				} else {
+					git(t, dir, strings.Fields(step)...)
+				}
+			}
+			status, err := l.Repo().Status()
+			require.NoError(t, err)
+			assert.True(t, status.Incomplete || status.UncommittedEvents > 0, "status is not clean")
+			commitAll(t, l)
+			assert.Empty(t, lacking(t, l))
+			sound(t, dir)
+			content, err := assertRestoresWhole(t, l).Content(artifact)
+			require.NoError(t, err)
+			assert.Equal(t, "evidence", string(content))
+
+			write(t, dir, artifact.URI, "altered")
+			assert.ErrorIs(t, errOf(l.Commit(t.Context(), "artifacts")), ledger.ErrDenied)
+			require.NoError(t, errOf(l.Repo().Repair(t.Context())))
+			assert.Equal(t, "evidence", read(t, dir, artifact.URI))
+		})
+	}
+}
+
+func TestLostContentIsToldUntilItIsAttachedAgain(t *testing.T) {
+	t.Parallel()
+	l, dir := newAgent(t)
+	addGoal(t, l, "g")
+	attach := func() ledger.Artifact {
+		artifact, err := l.AttachContent(t.Context(), "g", ledger.Artifact{Kind: "log"}, strings.NewReader("evidence"))
+		require.NoError(t, err)
+		return artifact
+	}
+	write(t, dir, attach().URI, "altered in place")
+	for range 2 {
+		wholeRun(t, l)
+		assert.Contains(t, lacking(t, l), "lost or altered")
+	}
+	assert.Empty(t, git(t, dir, "ls-files", "artifacts"))
+	attach()
+	commitAll(t, l)
+	assert.Empty(t, lacking(t, l))
+}
+
+func TestOnlyWhatRepairMendsHasItsRemedy(t *testing.T) {
+	t.Parallel()
+	_, dir := toDamage(t)
+	require.NoError(t, writeTo(t, dir))
+	good := read(t, dir, logPath)
+	write(t, dir, logPath, "<<<<<<< HEAD\n"+good)
+	assertRemedy(t, writeTo(t, dir), "foldlog repair")
+
+	write(t, dir, logPath, strings.Replace(good, `"schema_version":1`, `"schema_version":2`, 1))
+	err := writeTo(t, dir)
+	require.ErrorIs(t, err, ledger.ErrDamaged)
+	assert.Empty(t, eventlog.Remedies(err))
+}
+
+func TestTheManifestAsPeopleSaveIt(t *testing.T) {
+	t.Parallel()
+	repo, dir := toDamage(t)
+	manifest := read(t, dir, "AGENT.md")
+	write(t, dir, "AGENT.md", strings.ReplaceAll(manifest, "\n", " \t\r\n"))
+	segmented, err := repo.Segmented()
+	require.NoError(t, err)
+	assert.True(t, segmented)
+	require.NoError(t, errOf(repo.Agent()))
+
+	write(t, dir, "AGENT.md", manifest+strings.Repeat("x", 1<<20))
+	assert.ErrorContains(t, writeTo(t, dir), "limit of 1 MiB")
+	assert.ErrorContains(t, errOf(gitstore.OpenUnchecked(dir, gitstore.Options{}).Status()), "limit of 1 MiB")
+}
+
+func TestAForkThatDiedBeforeItsFolderCanBeRepeated(t *testing.T) {
+	t.Parallel()
+	l, dir := newAgent(t)
+	wholeRun(t, l)
+	spec := ledger.ForkSpec{Name: "trial", Dir: filepath.Join(t.TempDir(), "trial")}
+	write(t, dir, ".git/worktrees", "a file in the way")
+	require.Error(t, errOf(l.Fork(t.Context(), spec)))
+	require.NotEmpty(t, git(t, dir, "branch", "--list", "trial"))
+	assert.NoDirExists(t, spec.Dir)
+
+	require.NoError(t, os.Remove(filepath.Join(dir, ".git/worktrees")))
+	require.NoError(t, errOf(l.Fork(t.Context(), spec)))
+	sound(t, spec.Dir)
+	assert.ErrorIs(t, errOf(l.Fork(t.Context(), ledger.ForkSpec{Name: "trial"})), ledger.ErrExists)
+}
