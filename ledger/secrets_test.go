@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/foldlog/foldlog/internal/agenttest"
+	"github.com/foldlog/foldlog/internal/remedy"
 	"github.com/foldlog/foldlog/ledger"
 )
 
@@ -86,7 +87,7 @@ func TestOnlyACommittedAllowListCounts(t *testing.T) {
 	err := record(madeUpToken())
 	require.ErrorIs(t, err, ledger.ErrSecret)
 	assert.ErrorContains(t, err, "github")
-	hint := regexp.MustCompile(`commit the line (\S+) to (\S+)`).FindStringSubmatch(err.Error())
+	hint := regexp.MustCompile(`adding the line (\S+) to (\S+), run`).FindStringSubmatch(remedy.Explain(err))
 	require.NotNil(t, hint)
 	agenttest.Write(t, l.Repo().Dir(), hint[2], hint[1]+" # a sample\n")
 	require.ErrorIs(t, record(madeUpToken()), ledger.ErrSecret)

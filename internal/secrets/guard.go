@@ -4,11 +4,10 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/foldlog/foldlog/eventlog"
-	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/internal/remedy"
 )
 
 // AllowPath is where an agent repo lists its false alarms.
@@ -20,41 +19,65 @@ type Guard struct {
 	Redact bool
 	// Personal counts payment card and US social security numbers as secrets too.
 	Personal bool
-	// Allowed returns the allow-list: a fingerprint or a rule's id on each line,
-	// with # for comments. It is called only when something is found.
+	// Allowed returns the allow-list: a fingerprint, a rule's id or field:NAME on
+	// each line, with # for comments. It is called only when something is found.
 	Allowed func() ([]byte, error)
 
-	clean []string // a pair says most things twice
+	clean []string // texts that were found clean; an event and its ops repeat most of theirs
 }
 
-func (g *Guard) scan(text string) ([]Finding, error) {
+// scan returns the secrets in a text that the allow-list does not excuse. The path is that of its field, if it has one.
+func (g *Guard) scan(text string, path []string) ([]Finding, error) {
 	if slices.Contains(g.clean, text) {
 		return nil, nil
 	}
-	found := Scan(text)
+	found := findEverywhere(text)
 	if g.Personal {
-		found = disjoint(append(found, scanPersonal(text)...))
+		found = append(found, scanPersonal(text)...)
 	}
+	if len(found) == 0 && len(g.clean) < 16 && len(text) > 32 {
+		g.clean = append(g.clean, text)
+	}
+	return g.unexcused(found, path)
+}
+
+const fieldEntry = "field:"
+
+func (g *Guard) unexcused(found []Finding, path []string) ([]Finding, error) {
 	if len(found) == 0 {
-		if len(g.clean) < 16 && len(text) > 32 {
-			g.clean = append(g.clean, text)
-		}
 		return nil, nil
-	} else if g.Allowed == nil {
+	}
+	found = disjoint(found)
+	if g.Allowed == nil {
 		return found, nil
 	}
 	list, err := g.Allowed()
 	for line := range strings.Lines(strings.TrimPrefix(string(list), "\ufeff")) {
 		entry, _, _ := strings.Cut(line, "#")
 		entry = strings.TrimSpace(entry)
-		found = slices.DeleteFunc(found, func(f Finding) bool { return entry == f.Fingerprint || entry == f.Kind })
+		field, isField := strings.CutPrefix(entry, fieldEntry)
+		field = strings.TrimSpace(field)
+		found = slices.DeleteFunc(found, func(f Finding) bool {
+			if isField && field != "" {
+				return field == f.name || strings.HasSuffix("."+strings.Join(withoutIndexes(path), "."), "."+field)
+			}
+			return entry == f.Fingerprint || entry == f.Kind
+		})
 	}
 	return found, err
 }
 
+func withoutIndexes(path []string) []string {
+	return slices.DeleteFunc(slices.Clone(path), func(step string) bool { return span(step, isDigit) == len(step) })
+}
+
 func refusal(where string, f Finding) error {
-	return fmt.Errorf("%w: %s holds what looks like a secret (%s), and history is permanent; take it out, "+
-		"or if it is a false alarm commit the line %s to %s", eventlog.ErrSecret, where, f.Kind, f.Fingerprint, AllowPath)
+	err := fmt.Errorf("%w: %s holds what looks like a secret (%s), and history is permanent", eventlog.ErrSecret, where, f.Kind)
+	entry := f.Fingerprint
+	if f.name != "" {
+		entry += " (or " + fieldEntry + f.name + ", for any value of that name)"
+	}
+	return remedy.Run(err, "allow a false alarm, after adding the line "+entry+" to "+AllowPath, "foldlog", "commit", "--include", AllowPath)
 }
 
 func redact(text string, found []Finding) string {
@@ -69,7 +92,7 @@ func redact(text string, found []Finding) string {
 
 // Name refuses a secret in an id or a path, which cannot be redacted and still mean the same.
 func (g *Guard) Name(what, name string) error {
-	found, err := g.scan(name)
+	found, err := g.scan(name, nil)
 	if err == nil && len(found) > 0 {
 		err = refusal(what, found[0])
 	}
@@ -79,105 +102,12 @@ func (g *Guard) Name(what, name string) error {
 // File checks a file's content, and returns it redacted if the guard does that.
 func (g *Guard) File(name string, data []byte) ([]byte, error) {
 	text := string(data)
-	found, err := g.scan(text)
+	found, err := g.scan(text, nil)
 	if err != nil || len(found) == 0 {
 		return data, err
-	} else if !g.Redact {
+	}
+	if !g.Redact {
 		return nil, refusal(fmt.Sprintf("%s line %d", name, 1+bytes.Count(data[:found[0].Start], []byte("\n"))), found[0])
 	}
 	return []byte(redact(text, found)), nil
-}
-
-// JSON checks every key and string of a valid value, and returns it redacted if the guard does that.
-func (g *Guard) JSON(value []byte) ([]byte, error) {
-	redacted, err := g.value(value, "", make([]string, 0, 8))
-	if redacted == nil {
-		return value, err
-	}
-	return redacted, err
-}
-
-// value returns nil if nothing changed. Many rules need the name that a value
-// goes by, which for an element is that of its array.
-func (g *Guard) value(value []byte, name string, path []string) ([]byte, error) {
-	if rawjson.IsString(value) {
-		return g.text(value, name, path)
-	}
-	var edits map[int][2][]byte
-	i := 0
-	for key, member := range rawjson.Members(value) {
-		step := string(key)
-		if key == nil {
-			step = strconv.Itoa(i)
-		} else {
-			name = step
-		}
-		safeKey, err := g.field(step, "", append(path, "(a key)"))
-		if err != nil {
-			return nil, err
-		}
-		safe, err := g.value(member, name, append(path, step))
-		if err != nil {
-			return nil, err
-		}
-		if safe != nil || safeKey != nil {
-			if edits == nil {
-				edits = map[int][2][]byte{}
-			}
-			edits[i] = [2][]byte{safeKey, safe}
-		}
-		i++
-	}
-	if edits == nil {
-		return nil, nil
-	}
-	return edited(value, edits), nil
-}
-
-func edited(container []byte, edits map[int][2][]byte) []byte {
-	out, i := []byte{container[0]}, 0
-	for key, member := range rawjson.Members(container) {
-		if i > 0 {
-			out = append(out, ',')
-		}
-		edit := edits[i]
-		if edit[0] != nil {
-			out = append(append(out, edit[0]...), ':')
-		} else if key != nil {
-			out = append(rawjson.AppendString(out, key), ':')
-		}
-		if edit[1] != nil {
-			member = edit[1]
-		}
-		out = append(out, member...)
-		i++
-	}
-	return rawjson.Clean(append(out, container[len(container)-1])) // two keys may now be one
-}
-
-func (g *Guard) text(quoted []byte, name string, path []string) ([]byte, error) {
-	text := quoted[1 : len(quoted)-1]
-	if bytes.IndexByte(text, '\\') >= 0 {
-		text, _ = rawjson.Unquote(quoted)
-	}
-	prefix := ""
-	if name != "" && len(text) >= 8 && !bytes.Contains(text, []byte(" ")) {
-		prefix = name[max(0, len(name)-nameReach):] + ": "
-	}
-	return g.field(string(text), prefix, path)
-}
-
-// field returns text as a redacted JSON string, or nil if it is clean.
-func (g *Guard) field(text, prefix string, path []string) ([]byte, error) {
-	found, err := g.scan(prefix + text)
-	found = slices.DeleteFunc(found, func(f Finding) bool { return f.End <= len(prefix) })
-	if err != nil || len(found) == 0 {
-		return nil, err
-	} else if !g.Redact {
-		return nil, refusal("the field "+strings.Join(path, "."), found[0])
-	}
-	for i := range found {
-		found[i].Start, found[i].End = max(0, found[i].Start-len(prefix)), found[i].End-len(prefix)
-	}
-	return rawjson.AppendString(nil, redact(text, found)), nil
 }

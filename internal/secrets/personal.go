@@ -27,19 +27,21 @@ var personal = sync.OnceValue(func() (p struct{ card, issuer, ssn, namedSSN *reg
 // counts only if it stands alone and could have been issued, so that times,
 // ids and hashes do not.
 func scanPersonal(text string) (found []Finding) {
-	isNumeric := func(c byte) bool { return c-'0' <= 9 || c == ' ' || c == '-' || c == '.' }
+	isNumeric := func(c byte) bool { return isDigit(c) || c == ' ' || c == '-' || c == '.' }
 	for i := 0; i < len(text); i++ {
-		if text[i]-'0' > 9 || i > 0 && joined(text, i-1, -1) || span(text[i:min(len(text), i+9)], isNumeric) < 9 {
+		if !isDigit(text[i]) || i > 0 && joined(text, i-1, -1) || span(text[i:min(len(text), i+9)], isNumeric) < 9 {
 			continue
 		}
 		kind, size := cardKind, cardAt(text[i:])
 		if size == 0 {
 			kind, size = ssnKind, ssnAt(text[max(0, i-48):i], text[i:])
 		}
-		if end := i + size; size > 0 && (end == len(text) || !joined(text, end, 1)) {
-			// So few digits could be guessed from a hash of them all.
+		end := i + size
+		if size > 0 && (end == len(text) || !joined(text, end, 1)) {
+			// The fingerprint is short, because a number this small could be worked out from a full hash.
 			sum := sha256.Sum256([]byte(text[i:end]))
-			found, i = append(found, Finding{Kind: kind, Fingerprint: "n" + hex.EncodeToString(sum[:2]), Start: i, End: end}), end
+			found = append(found, Finding{Kind: kind, Fingerprint: "n" + hex.EncodeToString(sum[:2]), Start: i, End: end})
+			i = end
 		}
 	}
 	return found
@@ -49,7 +51,7 @@ func scanPersonal(text string) (found []Finding) {
 func joined(text string, i, away int) bool {
 	c, next := text[i], i+away
 	beyond := next >= 0 && next < len(text)
-	return isAlphanumeric(c) || c == '_' || beyond && (c == '-' && isAlphanumeric(text[next]) || (c == '.' || c == '/') && text[next]-'0' <= 9)
+	return isAlphanumeric(c) || c == '_' || beyond && (c == '-' && isAlphanumeric(text[next]) || (c == '.' || c == '/') && isDigit(text[next]))
 }
 
 func cardAt(text string) int {
@@ -74,7 +76,8 @@ func ssnAt(before, text string) int {
 	m := personal().ssn.FindStringSubmatch(text)
 	if m == nil || m[1] == "000" || m[1] == "666" || m[3] == "00" || m[5] == "0000" {
 		return 0
-	} else if m[2] == "-" && m[4] == "-" && m[1][0] != '9' || personal().namedSSN.MatchString(before) {
+	}
+	if m[2] == "-" && m[4] == "-" && m[1][0] != '9' || personal().namedSSN.MatchString(before) {
 		return len(m[0])
 	}
 	return 0

@@ -1,6 +1,7 @@
 package secrets
 
 import (
+	_ "embed"
 	"math"
 	"regexp"
 	"slices"
@@ -11,35 +12,8 @@ import (
 	gitleaks "github.com/zricethezav/gitleaks/v8/config"
 )
 
-// ownRules add what turns up in an agent's prose and shell commands, where a
-// key is often cut short or has no name beside it.
-const ownRules = `
-[[rules]]
-id = "password-in-url"
-regex = '''\b[a-zA-Z][a-zA-Z0-9+.-]*://[^\s:/?#@"'<>]*:([^\s/?#"'<>]+)@[\w\[]'''
-keywords = ["://"]
-[[rules.allowlists]]
-regexes = ['''(?i)^(?:pass(?:word|wd)?|pwd|token|redacted|\[redacted.*|\$.*|\{.*\}|%\w%?)$''']
-
-[[rules]]
-id = "private-key"
-regex = '''-----BEGIN[ A-Z0-9]{0,40}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[nr]|[\w-]+: [^\n]*)*[A-Za-z0-9+/]{16,}(?:[A-Za-z0-9+/=\s]|\\[nr])*(?:-----END[ A-Z0-9]*-----)?'''
-keywords = ["-----begin"]
-
-[[rules]]
-id = "model-provider-key"
-regex = '''\b(sk-(?:ant-[a-z]+\d*|proj|svcacct|admin|or-v\d)-[\w-]{20,}|(?:sk-|gsk_|xai-)[A-Za-z0-9]{32,})'''
-entropy = 3.5
-keywords = ["sk-", "gsk_", "xai-"]
-
-[[rules]]
-id = "bearer-token"
-regex = '''(?i)\b(?:bearer[ \t]+|authorization["']?: ?["']?(?:basic|token)[ \t]+)([\w.~+/-]{20,}=*)'''
-entropy = 3.5
-keywords = ["bearer ", "authorization"]
-[[rules.allowlists]]
-regexes = ['''^[a-zA-Z_./-]+$''']
-`
+//go:embed own.toml
+var ownRules string
 
 // rule is one pattern. Building them all takes longer than a whole command, so
 // each is kept as text until one of its keywords is seen.
@@ -59,6 +33,8 @@ type pattern struct {
 	regex *regexp.Regexp
 }
 
+// allowlist is a rule's list of exceptions. Those that look at the whole line are
+// ignored, since what stands beside a key must not excuse it.
 type allowlist struct {
 	Condition, RegexTarget    string
 	Regexes, Paths, Stopwords []string
@@ -68,14 +44,24 @@ type allowlist struct {
 
 type keyword struct {
 	text string
-	rule *rule
+	rule *rule // nil for a part of a suspicious name
 }
 
 // ruleSet finds keywords by their first two letters.
 type ruleSet struct {
-	first    [128 * 128]uint16 // 1 + the index of the first keyword that starts so
+	groups [128 * 128]struct{ start, end uint16 } // of the keywords that start alike
+	// thirds has a bit for each third letter that follows two in some keyword.
+	thirds   [128 * 128]uint32
 	keywords []keyword
 	global   func() *allowlist
+}
+
+// mayStart rules out nearly every place in a text with one look-up.
+func (s *ruleSet) mayStart(a, b, c byte) bool { return s.thirds[bigram(a, b)]&(1<<(c&31)) != 0 }
+
+func (s *ruleSet) startingWith(a, b byte) []keyword {
+	group := s.groups[bigram(a, b)]
+	return s.keywords[group.start:group.end]
 }
 
 const (
@@ -85,7 +71,7 @@ const (
 )
 
 var rules = sync.OnceValue(func() *ruleSet {
-	sources := strings.Split(gitleaks.DefaultConfig+ownRules, "\n[[rules]]\n")
+	sources := strings.Split(gitleaks.DefaultConfig+"\n"+ownRules, "\n[[rules]]\n")
 	set := &ruleSet{global: sync.OnceValue(func() *allowlist {
 		var head struct{ Allowlist allowlist }
 		mustParse(sources[0], &head)
@@ -94,10 +80,17 @@ var rules = sync.OnceValue(func() *ruleSet {
 		head.Allowlist.Regexes = slices.DeleteFunc(head.Allowlist.Regexes, func(s string) bool { return strings.Contains(s, "true|false") })
 		return head.Allowlist.prepare()
 	})}
+	for _, word := range nameKeywords {
+		set.keywords = append(set.keywords, keyword{text: word})
+	}
 	for _, source := range sources[1:] {
 		r := &rule{
-			id: between(source, `id = "`, `"`), assigned: strings.Contains(between(source, "\nregex = ", "\n"), assignment),
+			id:       between(source, `id = "`, `"`),
+			assigned: strings.Contains(between(source, "\nregex = ", "\n"), assignment),
 			compiled: sync.OnceValue(func() *pattern { return compile(source) }),
+		}
+		if r.id == namedKind { // findNamed does its work
+			continue
 		}
 		for i, text := range strings.Split(between(source, "\nkeywords = [", "]\n"), `"`) {
 			if i%2 == 1 && len(text) >= 2 {
@@ -105,13 +98,23 @@ var rules = sync.OnceValue(func() *ruleSet {
 			}
 		}
 	}
-	slices.SortStableFunc(set.keywords, func(a, b keyword) int { return strings.Compare(a.text[:2], b.text[:2]) })
-	for i, k := range slices.Backward(set.keywords) {
-		set.first[bigram(k.text[0], k.text[1])] = uint16(i + 1)
+	slices.SortStableFunc(set.keywords, func(a, b keyword) int { return bigram(a.text[0], a.text[1]) - bigram(b.text[0], b.text[1]) })
+	for i, k := range set.keywords {
+		group := &set.groups[bigram(k.text[0], k.text[1])]
+		if group.end == 0 {
+			group.start = uint16(i)
+		}
+		group.end = uint16(i + 1)
+		third := ^uint32(0)
+		if len(k.text) > 2 {
+			third = 1 << (k.text[2] & 31)
+		}
+		set.thirds[bigram(k.text[0], k.text[1])] |= third
 	}
 	return set
 })
 
+// bigram numbers two bytes, whatever their letter case.
 func bigram(a, b byte) int { return int(a&0x7f|0x20)<<7 | int(b&0x7f|0x20) }
 
 func between(s, start, end string) string {
@@ -120,7 +123,7 @@ func between(s, start, end string) string {
 	return s
 }
 
-// mustParse reads built-in text, all of which a test has read.
+// mustParse parses built-in rules. It cannot fail, since a test parses them all.
 func mustParse[T any](source string, into *T) {
 	if err := toml.Unmarshal([]byte(source), into); err != nil {
 		panic(err)
@@ -130,7 +133,8 @@ func mustParse[T any](source string, into *T) {
 // compile returns nil for a rule that only applies to files of some name.
 func compile(source string) *pattern {
 	p := new(pattern)
-	if mustParse(strings.ReplaceAll(source, "[[rules.allowlists]]", "[[allowlists]]"), p); p.Path != "" {
+	mustParse(strings.ReplaceAll(source, "[[rules.allowlists]]", "[[allowlists]]"), p)
+	if p.Path != "" {
 		return nil
 	}
 	// In prose a key is also followed by a comma, a bracket or a full stop.
@@ -155,43 +159,62 @@ func (a *allowlist) prepare() *allowlist {
 	return a
 }
 
-func (a *allowlist) excuses(secret, match, line string) bool {
-	if len(a.Paths) > 0 && strings.EqualFold(a.Condition, "and") {
+func (a *allowlist) excuses(secret, match string) bool {
+	if a.RegexTarget == "line" || len(a.Paths) > 0 && strings.EqualFold(a.Condition, "and") {
 		return false
 	}
 	target := secret
-	switch a.RegexTarget {
-	case "match":
+	if a.RegexTarget == "match" {
 		target = match
-	case "line":
-		target = line
 	}
 	lower := strings.ToLower(secret)
 	return slices.ContainsFunc(a.Stopwords, func(word string) bool { return strings.Contains(lower, word) }) ||
 		slices.ContainsFunc(a.regexes(), func(r *regexp.Regexp) bool { return r.MatchString(target) })
 }
 
-// find returns the spans of the secrets in text.
-func (p *pattern) find(text string) (spans [][2]int) {
-	for _, m := range p.regex.FindAllStringSubmatchIndex(text, -1) {
-		group := p.SecretGroup
-		for g := 1; group == 0 && 2*g < len(m); g++ {
-			if m[2*g] < m[2*g+1] {
-				group = g
-			}
-		}
-		start, end := m[2*group], m[2*group+1]
-		if start < 0 || entropy(text[start:end]) <= p.Entropy && p.Entropy > 0 {
+// find returns the rule's secrets in a window of the text.
+func (r *rule) find(text string, w window) (found []Finding) {
+	p := r.compiled()
+	if p == nil {
+		return nil
+	}
+	for _, m := range p.regex.FindAllStringSubmatchIndex(text[w.start:w.end], -1) {
+		group := p.secretGroup(m)
+		if m[2*group] < 0 {
 			continue
 		}
-		secret, match := text[start:end], text[m[0]:m[1]]
-		around := text[max(0, m[0]-200):min(len(text), m[1]+200)]
-		excuses := func(a *allowlist) bool { return a.excuses(secret, match, around) }
-		if !slices.ContainsFunc(p.Allowlists, excuses) && !excuses(rules().global()) {
-			spans = append(spans, [2]int{start, end})
+		start, end := w.start+m[2*group], w.start+m[2*group+1]
+		secret, match := text[start:end], text[w.start+m[0]:w.start+m[1]]
+		if p.excuses(secret, match) || r.isHarmless(text[w.start+m[0]:start], secret, text[end:w.end]) {
+			continue
+		}
+		if end == w.end { // the window cut the value short, and redaction must cover all of it
+			end += span(text[end:], func(c byte) bool { return isAlphanumeric(c) || strings.IndexByte("+/=_-", c) >= 0 })
+		}
+		found = append(found, newFinding(r.id, text, start, end))
+	}
+	return found
+}
+
+// secretGroup returns the group of a match that holds the secret: the one that the rule names, or the first that is not empty.
+func (p *pattern) secretGroup(m []int) int {
+	if p.SecretGroup != 0 {
+		return p.SecretGroup
+	}
+	for group := 1; 2*group < len(m); group++ {
+		if m[2*group] < m[2*group+1] {
+			return group
 		}
 	}
-	return spans
+	return 0
+}
+
+func (p *pattern) excuses(secret, match string) bool {
+	if p.Entropy > 0 && entropy(secret) <= p.Entropy {
+		return true
+	}
+	excuses := func(a *allowlist) bool { return a.excuses(secret, match) }
+	return slices.ContainsFunc(p.Allowlists, excuses) || excuses(rules().global())
 }
 
 // entropy is Shannon's, in bits a byte.

@@ -1,15 +1,14 @@
-// Package secrets finds API keys, tokens, private keys and passwords in text,
-// with the rule set of gitleaks and a few rules of our own.
+// Package secrets finds API keys, tokens, private keys and passwords in text.
+// It knows a secret by its shape, with the rules of gitleaks and some of our
+// own, or by the name that it is given.
 package secrets
 
 import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 )
 
 // Finding is one secret. It never holds the value.
@@ -18,6 +17,13 @@ type Finding struct {
 	// Fingerprint names the value in an allow-list without giving it away.
 	Fingerprint string
 	Start, End  int
+
+	name string // that the text gives the value, if the name is what gave it away
+}
+
+func newFinding(kind, text string, start, end int) Finding {
+	sum := sha256.Sum256([]byte(text[start:end]))
+	return Finding{Kind: kind, Fingerprint: hex.EncodeToString(sum[:8]), Start: start, End: end}
 }
 
 // How much text around a keyword a rule is shown.
@@ -27,121 +33,130 @@ const (
 )
 
 // Scan returns the secrets in text, in order and without overlaps.
-func Scan(text string) []Finding {
+func Scan(text string) []Finding { return disjoint(findEverywhere(text)) }
+
+// findEverywhere looks at the text as it is, and with its escapes decoded.
+func findEverywhere(text string) []Finding {
 	if len(text) < 10 {
 		return nil
 	}
+	found := find(text)
+	visible := unescape(text, "")
+	if len(visible.ends) > 0 {
+		found = append(found, visible.find()...)
+	}
+	if visible.glued { // a colour may start in the middle of a key, or part it from the word before
+		found = append(found, unescape(text, " ").find()...)
+	}
+	return found
+}
+
+// window is a part of a text that a rule is run on.
+type window struct{ start, end int }
+
+// find passes over the text once for keywords, and runs each rule only around its own.
+func find(text string) (found []Finding) {
 	set := rules()
-	var windows map[*rule][][2]int
-	for i := range len(text) - 1 {
-		pair := bigram(text[i], text[i+1])
-		for k := int(set.first[pair]) - 1; k >= 0 && k < len(set.keywords); k++ {
-			word := &set.keywords[k]
-			if bigram(word.text[0], word.text[1]) != pair {
-				break
-			}
-			window, hit := word.window(text, i)
-			if !hit {
+	var windows map[*rule][]window
+	nameEnd := 0
+	for i := range len(text) - 2 {
+		if !set.mayStart(text[i], text[i+1], text[i+2]) {
+			continue
+		}
+		candidates := set.startingWith(text[i], text[i+1])
+		for k := range candidates {
+			word := &candidates[k]
+			if !word.standsAt(text, i) {
 				continue
-			} else if windows == nil {
-				windows = map[*rule][][2]int{}
 			}
-			if list := windows[word.rule]; len(list) > 0 && list[len(list)-1][1] >= window[0] {
-				list[len(list)-1][1] = max(window[1], list[len(list)-1][1])
-			} else {
-				windows[word.rule] = append(list, window)
+			if word.rule == nil {
+				if i >= nameEnd {
+					var named []Finding
+					named, nameEnd = findNamed(text, i)
+					found = append(found, named...)
+				}
+				continue
+			}
+			if w, ok := word.window(text, i); ok {
+				if windows == nil {
+					windows = map[*rule][]window{}
+				}
+				windows[word.rule] = extend(windows[word.rule], w)
 			}
 		}
 	}
-	var found []Finding
 	for r, list := range windows {
-		for _, window := range list {
-			found = append(found, r.find(text, window)...)
+		for _, w := range list {
+			found = append(found, r.find(text, w)...)
 		}
 	}
-	return disjoint(found)
+	return found
 }
 
-// window reports whether the keyword stands at text[i] in a way that its rule could match.
-func (k *keyword) window(text string, i int) (window [2]int, hit bool) {
+// extend adds a window to a list in order, joining it with the last if they overlap.
+func extend(list []window, w window) []window {
+	if len(list) == 0 || list[len(list)-1].end < w.start {
+		return append(list, w)
+	}
+	last := &list[len(list)-1]
+	last.end = max(last.end, w.end)
+	return list
+}
+
+func (k *keyword) standsAt(text string, i int) bool {
 	end := i + len(k.text)
-	if end > len(text) || text[end-1]|0x20 != k.text[len(k.text)-1]|0x20 || !strings.EqualFold(text[i:end], k.text) {
-		return window, false
-	}
-	before, after := beforeKey, afterKey
-	switch rest := text[end:]; {
-	case k.rule.assigned:
-		before, after, hit = nameReach, valueReach, assigns(rest, k.rule.id == genericRule)
-	case k.text == "://":
-		authority := rest[:span(rest, func(c byte) bool { return c > ' ' && c != '/' })]
-		hit = strings.Contains(authority, "@")
-	case k.text == "sk" || k.text == "ey" || k.text == "sk-": // in every "task" and "key"
-		hit = span(rest[:min(len(rest), 17)], isAlphanumeric) == 17 || k.text == "sk-" && (i == 0 || !isAlphanumeric(text[i-1]))
-	default:
-		hit = true
-	}
-	return [2]int{max(0, i-before), min(len(text), end+after)}, hit
+	return end <= len(text) && text[end-1]|0x20 == k.text[len(k.text)-1]|0x20 && strings.EqualFold(text[i:end], k.text)
 }
 
-const genericRule = "generic-api-key"
-
-// recordID matches our own ids. They are as random as a key, and one that spells
-// KEY by chance would make a secret of the id that follows it.
-var recordID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z_]+_0[0-9A-HJKMNP-TV-Z]{25}\.*$`) })
+// window returns the text around the keyword at text[i], unless a glance shows that its rule cannot match there.
+func (k *keyword) window(text string, i int) (w window, ok bool) {
+	end := i + len(k.text)
+	rest := text[end:]
+	before, after := beforeKey, afterKey
+	switch {
+	case k.rule.assigned:
+		before, after, ok = nameReach, valueReach, assigns(rest)
+	case k.rule.id == urlKind && k.text == "://":
+		after = span(rest, func(c byte) bool { return c > ' ' })
+		ok = strings.Contains(rest[:after], "@")
+	case k.rule.id == commandKind:
+		after, ok = beforeKey, true
+	case k.text == "sk" || k.text == "ey" || k.text == "s.": // in every "task" and "key", and at many a sentence's end
+		ok = span(rest[:min(len(rest), 17)], isAlphanumeric) == 17
+	case k.text == "sk-":
+		ok = span(rest[:min(len(rest), 24)], isNameByte) == 24
+	default:
+		ok = true
+	}
+	return window{max(0, i-before), min(len(text), end+after)}, ok
+}
 
 // assigns reports whether an operator and a long value follow closely.
-func assigns(rest string, needsDigit bool) bool {
+func assigns(rest string) bool {
 	operator := strings.IndexAny(rest[:min(len(rest), 48)], "=:>|,")
 	if operator < 0 {
 		return false
 	}
 	value := strings.TrimLeft(rest[operator:min(len(rest), operator+valueReach)], "=:>|,?`'\" \t\r\n")
-	value = value[:span(value, func(c byte) bool { return c > ' ' })]
-	return len(value) >= 8 && (!needsDigit || strings.ContainsAny(value, "0123456789+="))
+	return span(value, func(c byte) bool { return c > ' ' }) >= 8
 }
 
-func span(s string, in func(byte) bool) (n int) {
-	for n < len(s) && n < afterKey && in(s[n]) {
-		n++
-	}
-	return n
-}
-
-func isAlphanumeric(c byte) bool { return c-'0' <= 9 || (c|0x20)-'a' < 26 }
-
-func (r *rule) find(text string, window [2]int) (found []Finding) {
-	p := r.compiled()
-	if p == nil {
-		return nil
-	}
-	for _, at := range p.find(text[window[0]:window[1]]) {
-		start, end := window[0]+at[0], window[0]+at[1]
-		if r.id == genericRule && recordID().MatchString(text[start:end]) {
-			continue
-		}
-		if end == window[1] { // the window cut the value short, and redaction must cover all of it
-			end += span(text[end:], func(c byte) bool { return isAlphanumeric(c) || strings.IndexByte("+/=_-", c) >= 0 })
-		}
-		sum := sha256.Sum256([]byte(text[start:end]))
-		found = append(found, Finding{Kind: r.id, Fingerprint: hex.EncodeToString(sum[:8]), Start: start, End: end})
-	}
-	return found
-}
-
-// disjoint joins findings that overlap, under the most telling name.
+// disjoint joins findings that overlap, under the most telling kind.
 func disjoint(found []Finding) (joined []Finding) {
-	vague := func(f Finding) int {
-		return 1 + slices.Index([]string{"model-provider-key", "password-in-url", "bearer-token", genericRule}, f.Kind)
+	vagueness := func(f Finding) int {
+		return 1 + slices.Index([]string{"model-provider-key", "service-token", urlKind, bearerKind, commandKind, cookieKind, namedKind}, f.Kind)
 	}
 	slices.SortFunc(found, func(a, b Finding) int {
-		return cmp.Or(a.Start-b.Start, vague(a)-vague(b), b.End-a.End, strings.Compare(a.Kind, b.Kind))
+		return cmp.Or(a.Start-b.Start, vagueness(a)-vagueness(b), b.End-a.End, strings.Compare(a.Kind, b.Kind), strings.Compare(a.Fingerprint, b.Fingerprint))
 	})
 	for _, f := range found {
-		if last := len(joined) - 1; last >= 0 && f.Start < joined[last].End {
-			joined[last].End = max(joined[last].End, f.End)
-		} else {
+		last := len(joined) - 1
+		if last < 0 || f.Start >= joined[last].End {
 			joined = append(joined, f)
+			continue
 		}
+		joined[last].End = max(joined[last].End, f.End)
+		joined[last].name = cmp.Or(joined[last].name, f.name)
 	}
 	return joined
 }

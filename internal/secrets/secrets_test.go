@@ -141,6 +141,47 @@ func TestFilesNamesAndTheAllowList(t *testing.T) {
 	assert.ErrorIs(t, unreadable.Name("id", token), assert.AnError)
 }
 
+func TestTheAllowListCanNameAField(t *testing.T) {
+	value := noise(8)(alphanumeric, 32)
+	_, err := new(Guard).JSON([]byte(`{"feed":{"shard_secret":"` + value + `"}}`))
+	require.ErrorIs(t, err, eventlog.ErrSecret)
+	assert.NotContains(t, err.Error(), AllowPath)
+	remedies := eventlog.Remedies(err)
+	require.Len(t, remedies, 1)
+	assert.Contains(t, remedies[0].Purpose, "field:shard_secret")
+	assert.Equal(t, []string{"foldlog", "commit", "--include", AllowPath}, remedies[0].Command)
+
+	g := Guard{Allowed: func() ([]byte, error) { return []byte("field:\nfield: feed.token # a cursor\r\nfield:SEED_KEY\n"), nil }}
+	for text, passes := range map[string]bool{
+		`{"state":{"feed":{"token":"%s"}}}`:       true,
+		`{"feed":[{"token":["%s"]}]}`:             true,
+		`{"output":"ran with SEED_KEY=%s"}`:       true,
+		`{"output":"SEED_KEY=%s API_KEY=%[1]s"}`:  false,
+		`{"feed":{"token":"%s"},"token":"%[1]s"}`: false,
+		`{"newsfeed":{"token":"%s"}}`:             false,
+		`{"feed":{"token":{"api_key":"%s"}}}`:     false,
+	} {
+		_, err := g.JSON(fmt.Appendf(nil, text, value))
+		assert.Equal(t, passes, err == nil, text)
+	}
+}
+
+func FuzzRedaction(f *testing.F) {
+	for _, s := range samples() {
+		f.Add("\x1b[1m" + s.before + "%20" + s.secret + `\n` + s.after)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		end := 0
+		for _, found := range Scan(text) {
+			require.True(t, end <= found.Start && found.Start < found.End && found.End <= len(text), "%+v", found)
+			end = found.End
+		}
+		safe, err := (&Guard{Redact: true, Personal: true}).JSON([]byte(`{"password":` + quote(text) + `}`))
+		require.NoError(t, err)
+		require.True(t, json.Valid(safe))
+	})
+}
+
 // The rules are cut out of their file as text, so a full parse must agree.
 func TestEveryRuleCompilesAndIsIndexed(t *testing.T) {
 	var config struct {
@@ -149,23 +190,20 @@ func TestEveryRuleCompilesAndIsIndexed(t *testing.T) {
 			Keywords []string
 		}
 	}
-	mustParse(gitleaks.DefaultConfig+ownRules, &config)
+	mustParse(gitleaks.DefaultConfig+"\n"+ownRules, &config)
 	require.Greater(t, len(config.Rules), 200)
 	set := rules()
 	set.global().regexes()
 	for _, r := range config.Rules {
-		if r.Path != "" {
+		if r.Path != "" || r.ID == namedKind {
 			continue
 		}
 		require.NotEmpty(t, r.Keywords, r.ID)
 		for _, word := range r.Keywords {
-			pair := bigram(word[0], word[1])
-			require.NotZero(t, set.first[pair], "%s: %q", r.ID, word)
-			reached := set.keywords[set.first[pair]-1:]
-			if end := slices.IndexFunc(reached, func(k keyword) bool { return bigram(k.text[0], k.text[1]) != pair }); end >= 0 {
-				reached = reached[:end]
-			}
-			i := slices.IndexFunc(reached, func(k keyword) bool { return k.text == word && k.rule.id == r.ID })
+			padded := strings.ToUpper(word) + "x"
+			require.True(t, set.mayStart(padded[0], padded[1], padded[2]), "%s: %q", r.ID, word)
+			reached := set.startingWith(word[0], word[1])
+			i := slices.IndexFunc(reached, func(k keyword) bool { return k.text == word && k.rule != nil && k.rule.id == r.ID })
 			require.GreaterOrEqual(t, i, 0, "%s: %q", r.ID, word)
 			for _, list := range reached[i].rule.compiled().Allowlists {
 				list.regexes()
@@ -219,7 +257,7 @@ func worstCases(size int) map[string]string {
 	for _, k := range rules().keywords {
 		all.WriteString(k.text + "=aaaaaaaaa1 ")
 	}
-	cases := map[string]string{"every keyword": all.String(), "assignments": "key=aaaaaaaaa1 ", "URLs": "a://@", "one word": "keysk"}
+	cases := map[string]string{"every keyword": all.String(), "assignments": "key=aaaaaaaaa1 ", "URLs": "a://@", "one word": "keysk", "escapes": "a\x1b[m%41"}
 	for name, unit := range cases {
 		cases[name] = strings.Repeat(unit, size/len(unit)+1)
 	}
