@@ -88,11 +88,13 @@ func (l *lineChecker) checkSegment(ctx context.Context, segment int32, name stri
 	defer file.Close()
 	at, events, ended := place{segment: segment}, 0, true
 	err = envelope.Lines(file, func(line []byte) error {
-		if at.line++; at.line == 1 && len(envelope.TrimBOM(line)) < len(line) {
+		at.line++
+		if at.line == 1 && len(envelope.TrimBOM(line)) < len(line) {
 			line = envelope.TrimBOM(line)
 			l.envelope.fail("%s: a byte-order mark, which foldlog skips and other runtimes do not; save the file as UTF-8 without one", at)
 		}
-		if ended = bytes.HasSuffix(line, []byte{'\n'}); !envelope.Blank(line) {
+		ended = bytes.HasSuffix(line, []byte{'\n'})
+		if !envelope.Blank(line) {
 			events++
 			l.checkLine(at, bytes.Trim(line, " \t\r\n"))
 		}
@@ -133,9 +135,11 @@ func (l *lineChecker) checkLine(at place, line []byte) {
 func exactKeys(line []byte, e *envelope.Event) error {
 	count := 0
 	for key, value := range rawjson.Members(line) {
-		if count++; !slices.Contains(envelope.Keys[:], string(key)) {
+		count++
+		if !slices.Contains(envelope.Keys[:], string(key)) {
 			return fmt.Errorf("the key %.40q is not one of the envelope's eight", key)
-		} else if string(key) != "actor" {
+		}
+		if string(key) != "actor" {
 			continue
 		}
 		for key := range rawjson.Members(value) {

@@ -46,7 +46,8 @@ func (l *lineChecker) checkPairing(at place, e *envelope.Event) {
 		case rawjson.IsString(status) && rawjson.IsString(pair.status) && !rawjson.Equal(status, pair.status):
 			l.pairing.fail("%s: %.80q is created with the status %.40s, where %s says %.40s; %s", at, pair.id, status, pair.place, pair.status, mendWriter)
 		}
-		if pair.created++; pair.created == 2 {
+		pair.created++
+		if pair.created == 2 {
 			l.pairing.fail("%s: %.80q is created a second time for %s; if the line is an exact repeat, `foldlog repair` drops it", at, pair.id, pair.place)
 		}
 	}

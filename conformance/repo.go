@@ -75,7 +75,7 @@ func (c *checker) checkHistory(ctx context.Context) {
 		return
 	}
 	if err != nil {
-		c.appendOnly.fail("%v; the check needs a git repository with all its objects (`foldlog init` makes one; a partial clone lacks them)", err)
+		c.appendOnly.fail("%v; the check needs a git repository with all its objects (`foldlog init` makes one)", err)
 		return
 	}
 	for _, r := range audit.Rewrites {

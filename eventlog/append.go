@@ -82,7 +82,7 @@ func (w *filesWriter) Append(_ context.Context, stream Stream, end Cursor, lines
 	return end, readOnly(err)
 }
 
-// write appends with one write and one fsync, first ending an open line if asked.
+// write appends with one write and one fsync, first ending an open line if newLine is set.
 func (f *Files) write(stream Stream, end Cursor, lines []byte, newLine bool) (Cursor, error) {
 	open, err := f.open(stream, end)
 	if err != nil {
@@ -119,7 +119,7 @@ func (f *Files) synced(err error) error {
 }
 
 // rollBack removes what a failed append left. If that fails too, the next
-// writer finds an unfinished tail, or a whole pair that nobody was promised.
+// writer finds an unfinished tail, or a whole pair that was never acknowledged.
 func (f *Files) rollBack(stream Stream, open *openSegment, cause error) error {
 	delete(f.appending, stream)
 	return errors.Join(cause, f.cut(open.path, open.end.Offset), open.Close())

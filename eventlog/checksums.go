@@ -94,14 +94,16 @@ func (f *Files) checksum(stream Stream, segment int) (Cursor, error) {
 func (c *checksums) verify(file io.ReaderAt, s stamp, at Cursor) error {
 	if at.Offset == 0 {
 		return nil
-	} else if at.Offset > s.size {
+	}
+	if at.Offset > s.size {
 		return ErrReplaced
 	}
 	if at.MidLine && at.Offset < s.size {
 		var next [1]byte
 		if _, err := file.ReadAt(next[:], at.Offset); err != nil {
 			return shrunk(err)
-		} else if next[0] != '\n' && next[0] != '\r' && next[0] != 0 { // the last line has grown
+		}
+		if next[0] != '\n' && next[0] != '\r' && next[0] != 0 { // the last line has grown
 			return ErrReplaced
 		}
 	}

@@ -100,7 +100,8 @@ func (p Part) Events(visit func(Event) error) error {
 	var e envelope.Event
 	number := p.Line
 	err := envelope.Lines(p, func(line []byte) error {
-		if number++; number == 1 {
+		number++
+		if number == 1 {
 			line = envelope.TrimBOM(line)
 		}
 		if envelope.Blank(line) {

@@ -62,9 +62,11 @@ func OpenLog(path string, warn func(message string)) (*Files, error) {
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("log %s %w", path, ErrNotFound)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
-	} else if !info.Mode().IsRegular() {
+	}
+	if !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%w log %s: not a regular file", ErrInvalid, path)
 	}
 	f := OpenFiles("", FilesOptions{Warn: warn})

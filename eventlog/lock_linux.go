@@ -15,7 +15,8 @@ type keptLock struct {
 func (k *keptLock) try(path string) bool {
 	if !k.open {
 		fd, err := syscall.Open(path, lockFlags|syscall.O_CLOEXEC, 0o666)
-		if k.fd, k.open = fd, err == nil; !k.open || syscall.Fstat(fd, &k.was) != nil {
+		k.fd, k.open = fd, err == nil
+		if !k.open || syscall.Fstat(fd, &k.was) != nil {
 			k.close()
 			return false
 		}

@@ -58,7 +58,8 @@ func (f *Files) read(ctx context.Context, stream Stream, from Cursor, visit func
 		}
 		if err != nil {
 			return from, t, err
-		} else if at.Segment == count-1 {
+		}
+		if at.Segment == count-1 {
 			return at, t, nil
 		}
 	}
@@ -76,7 +77,8 @@ func (f *Files) readSegment(stream Stream, from Cursor, last bool, visit func(Pa
 			return from, t, &DamageError{File: string(stream), Cause: errors.New("the first segment is missing")}
 		}
 		return from, t, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return from, t, err
 	}
 	defer file.Close()

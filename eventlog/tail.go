@@ -62,16 +62,15 @@ func (f *Files) findTail(file io.ReaderAt, stream Stream, from Cursor, size int6
 	return t, nil
 }
 
-// holed reports a line that a crash left with NUL bytes in place of its data.
-// One with a whole event before them is not ours to cut, and scattered NULs
-// are text in UTF-16.
+// holed reports a line in which a crash left NUL bytes in place of data. It is false
+// if a whole event comes before them, which must be kept, and for UTF-16 text.
 func holed(line []byte) bool {
 	before, after, found := bytes.Cut(line, []byte{0})
 	scattered := bytes.IndexByte(bytes.TrimLeft(after, "\x00"), 0) >= 0 && !bytes.Contains(line, make([]byte, 8))
 	return found && !scattered && !startsWhole(before)
 }
 
-// endsWhole reports whether a last line is anything but a proper prefix of a line.
+// endsWhole reports false only for a last line that looks like an interrupted write.
 func endsWhole(line []byte) bool {
 	text := envelope.TrimBOM(line)
 	return bytes.HasSuffix(line, []byte{'\n'}) || envelope.Blank(text) || startsWhole(text) || envelope.IsUTF16(text) ||

@@ -66,7 +66,8 @@ func (r *Repo) Agent() (Agent, error) {
 	}
 	if err != nil {
 		return Agent{}, err
-	} else if m.SpecVersion != 1 {
+	}
+	if m.SpecVersion != 1 {
 		return Agent{}, fmt.Errorf("%w %s: spec_version must be 1", eventlog.ErrInvalid, manifestPath)
 	}
 	agent := Agent{ID: r.AgentID(), SpecVersion: m.SpecVersion}
@@ -126,7 +127,8 @@ func (s *Skill) parse(text []byte) error {
 			}
 		}
 	}
-	if s.Body = strings.TrimSpace(body); s.Name == "" || s.Description == "" {
+	s.Body = strings.TrimSpace(body)
+	if s.Name == "" || s.Description == "" {
 		return errors.New("its front matter needs a name and a description")
 	}
 	return nil
@@ -156,7 +158,8 @@ func (r *Repo) Rebind(ctx context.Context, model string) error {
 		committed, err := r.Committed(configPath)
 		if err != nil {
 			return err
-		} else if committed[configPath] == nil {
+		}
+		if committed[configPath] == nil {
 			committed[configPath] = work
 		}
 		config, err := withModel(committed[configPath], model)

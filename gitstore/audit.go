@@ -104,7 +104,8 @@ func (s *session) versions(ctx context.Context, history []git.Commit, a *Audit) 
 			before := versions[name]
 			if !isAppendOnly(name) || len(before) > 0 && before[len(before)-1].blob == touched[name].Hash {
 				continue
-			} else if sealed[name] {
+			}
+			if sealed[name] {
 				a.Rewrites = append(a.Rewrites, Rewrite{Path: name, Commit: c.Short(), What: "changed after the next segment sealed it"})
 			}
 			versions[name] = append(before, version{c, touched[name].Hash})
@@ -132,7 +133,7 @@ func segmentNumber(name string) (n int, ok bool) {
 	return n - 1, err == nil && n > 1 && eventlog.SegmentPath(n-1) == name
 }
 
-// auditFile goes from the working copy backwards.
+// auditFile reports each version of a file that does not start with the one before. It goes from the working copy backwards.
 func (s *session) auditFile(ctx context.Context, name string, versions []version, a *Audit, progress *meter) error {
 	g, err := s.growing(name)
 	if err != nil {
@@ -202,7 +203,7 @@ func countLost(older []byte, content git.Content) (lost int) {
 	return lost
 }
 
-// prefixRun returns the start of the longest run of last versions that grow into content.
+// prefixRun returns the index from which every version is a prefix of the next, and the last a prefix of content.
 func (s *session) prefixRun(ctx context.Context, content git.Content, versions []version, progress *meter) (int, error) {
 	limit := content.Size()
 	for end := len(versions); end > 0; {
@@ -210,7 +211,8 @@ func (s *session) prefixRun(ctx context.Context, content git.Content, versions [
 		sizes, prefix, errs := make([]int64, len(batch)), make([]bool, len(batch)), make([]error, len(batch))
 		var wg sync.WaitGroup
 		for i, v := range batch {
-			if sizes[i], errs[i] = s.BlobSize(v.blob); errs[i] == nil {
+			sizes[i], errs[i] = s.BlobSize(v.blob)
+			if errs[i] == nil {
 				wg.Go(func() { prefix[i], errs[i] = git.StartsWith(content, v.blob, sizes[i]) })
 			}
 		}

@@ -119,6 +119,36 @@ func TestACheckoutWithoutTheLogIsNoEmptyAgent(t *testing.T) {
 	sound(t, dir)
 }
 
+func TestASparseCheckoutDeletesNothing(t *testing.T) {
+	t.Parallel()
+	l, dir := newAgent(t)
+	write(t, dir, "skills/shown/notes.md", "one")
+	write(t, dir, "skills/hidden/notes.md", "two")
+	wholeRun(t, l, "skills")
+	git(t, dir, "sparse-checkout", "set", "--cone", ".agent", "identity", "journal", "memory", "state", "skills/shown")
+	write(t, dir, "skills/shown/notes.md", "three")
+	wholeRun(t, l, "skills")
+	assert.Equal(t, "two", git(t, dir, "show", "HEAD:skills/hidden/notes.md"))
+	sound(t, dir)
+}
+
+func TestAPartialCloneNamesTheFetchThatItNeeds(t *testing.T) {
+	t.Parallel()
+	l, dir := newAgent(t)
+	wholeRun(t, l)
+	git(t, dir, "branch", "earlier")
+	wholeRun(t, l)
+	wholeRun(t, l)
+	git(t, dir, "config", "uploadpack.allowFilter", "true")
+	clone := t.TempDir()
+	git(t, clone, "clone", "--no-local", "--filter=blob:none", dir, ".")
+	partial := agenttest.Open(t, clone, ledger.Options{})
+	require.NoError(t, partial.Switch(t.Context(), "earlier"))
+	require.NoError(t, partial.Switch(t.Context(), "main"))
+	assertRemedy(t, errOf(partial.Repo().Audit(t.Context())), "fetch --refetch --no-filter")
+	git(t, clone, "fetch", "--refetch", "--no-filter")
+}
+
 func TestUnknownRepositoryFormatsTakeNoWrites(t *testing.T) {
 	t.Parallel()
 	for config, want := range map[string]string{

@@ -123,7 +123,7 @@ func (s *session) finishedRuns() (runs []finishedRun, err error) {
 	return runs, nil
 }
 
-// appendJournal adds an entry, or the part of it that an earlier try did not.
+// appendJournal adds an entry to the journal. If a killed attempt wrote some of it, it adds only the rest.
 func (s *session) appendJournal(entry []byte) error {
 	g, err := s.growing(journalPath)
 	if err != nil {

@@ -67,10 +67,12 @@ func (s *session) describe(name string) (Branch, error) {
 	for c, err := range s.Ancestors(tip.Hash) {
 		if err != nil {
 			return b, err
-		} else if fork := c.Trailer("Fork"); fork != "" && (fork == name || strings.HasSuffix(name, "/"+fork)) {
+		}
+		if fork := c.Trailer("Fork"); fork != "" && (fork == name || strings.HasSuffix(name, "/"+fork)) {
 			b.ForkedFrom, b.ForkedAt = c.Trailer("Forked-From"), c.Trailer("Forked-At")
 		}
-		if walked++; b.ForkedFrom != "" || walked > farEnough {
+		walked++
+		if b.ForkedFrom != "" || walked > farEnough {
 			break
 		}
 	}
@@ -90,7 +92,8 @@ func (s *session) lastRun(tree git.Hash) (id, outcome string, err error) {
 			start := bytes.LastIndexByte(data[:len(data)-1], '\n') + 1
 			line := envelope.TrimBOM(data[start:])
 			data = data[:start]
-			if parser.Reset(); parser.Parse(line, &e) == nil && string(e.Kind) == envelope.RunFinished {
+			parser.Reset()
+			if parser.Parse(line, &e) == nil && string(e.Kind) == envelope.RunFinished {
 				id, _ = rawjson.Text(e.Payload, "run_id")
 				outcome, _ = rawjson.Text(e.Payload, "outcome")
 				return id, outcome, nil
@@ -151,7 +154,8 @@ func (r *Repo) ReadBranch(name string) (eventlog.Reader, error) {
 		tip, err := s.resolveAgent(name)
 		if err != nil {
 			return nil, err
-		} else if dir := s.checkedOutIn(git.Heads + name).Work; dir != "" {
+		}
+		if dir := s.checkedOutIn(git.Heads + name).Work; dir != "" {
 			other := OpenUnchecked(dir, Options{})
 			return eventlog.OpenFiles(dir, eventlog.FilesOptions{Segmented: other.Segmented}), nil
 		}
@@ -217,7 +221,11 @@ func (w *writer) Switch(ctx context.Context, name string) error {
 		}
 		if _, holders, err := s.uncommitted(); err != nil || len(holders) > 0 {
 			return cmp.Or(err, fmt.Errorf("%w: %s has uncommitted records", eventlog.ErrConflict, holders))
-		} else if err := s.checkLeaving(tip); err != nil {
+		}
+		if err := s.checkLeaving(tip); err != nil {
+			return err
+		}
+		if err := s.Complete(ctx, cmp.Or(remote, "origin"), tip.Hash); err != nil {
 			return err
 		}
 		if err := s.adopt(ctx, git.Heads+name, tip, nil, "switch"); err != nil || remote == "" {

@@ -126,7 +126,8 @@ func (w *writer) recorded(ctx context.Context, s *session, end *logEnd, files []
 		}
 		if err := s.storeGrowing(changes, g); err != nil {
 			return nil, err
-		} else if end != nil && g.name == end.name {
+		}
+		if end != nil && g.name == end.name {
 			break
 		}
 	}
@@ -184,7 +185,8 @@ func (s *session) ownFiles() (files []plumbing.File, err error) {
 func (s *session) storeGrowing(changes git.Changes, g *growing) error {
 	if !g.extends {
 		return g.rewritten()
-	} else if g.file == nil || !g.entry.Hash.IsZero() && g.content.Size() == g.committed {
+	}
+	if g.file == nil || !g.entry.Hash.IsZero() && g.content.Size() == g.committed {
 		return nil
 	}
 	hash, err := s.WriteGrowing(g.content, filepath.Join(s.repo.CacheDir(), "deflated", path.Base(streamKey(g.name))))

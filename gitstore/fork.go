@@ -95,7 +95,8 @@ const maxBranchBytes = 100
 func (s *session) checkNewBranch(name string) error {
 	if len(name) > maxBranchBytes || plain.HasControl(name) {
 		return fmt.Errorf("%w branch name %q: it must be at most %d bytes, with no control characters", eventlog.ErrInvalid, plain.Clip(name, 40), maxBranchBytes)
-	} else if err := git.CheckName("branch", name); err != nil {
+	}
+	if err := git.CheckName("branch", name); err != nil {
 		return err
 	}
 	if first, _, nested := strings.Cut(name, "/"); strings.EqualFold(name, "HEAD") || nested && (first == "refs" || s.Setting("remote", first, "url") != "") {
@@ -141,7 +142,8 @@ func (w *writer) forkCommit(ctx context.Context, s *session, f plumbing.Fork) (g
 	var parent git.Commit
 	var changes git.Changes
 	var err error
-	if parent = s.head; f.Now {
+	parent = s.head
+	if f.Now {
 		changes, err = w.recorded(ctx, s, nil, nil)
 	} else {
 		parent, changes, err = s.through(ctx, f.Last)
@@ -154,7 +156,8 @@ func (w *writer) forkCommit(ctx context.Context, s *session, f plumbing.Fork) (g
 		return git.Commit{}, err
 	}
 	from, fromCommit := cmp.Or(s.branch(), "HEAD"), ""
-	if p.tip.Hash = parent.Hash; !parent.Hash.IsZero() {
+	p.tip.Hash = parent.Hash
+	if !parent.Hash.IsZero() {
 		fromCommit = parent.Hash.String()
 	}
 	if changes, err = p.stage(appended{logKey: f.Note(from, fromCommit)}, nil); err != nil {
@@ -165,7 +168,8 @@ func (w *writer) forkCommit(ctx context.Context, s *session, f plumbing.Fork) (g
 	return p.tip, err
 }
 
-// through returns the commit to build on, and the changes that end its log at an event.
+// through finds the newest commit with no event after the given one. It returns that
+// commit, and the changes that extend its log up to the event.
 func (s *session) through(ctx context.Context, eventID string) (base git.Commit, changes git.Changes, err error) {
 	names, err := s.repo.Segments()
 	if err != nil {
@@ -257,7 +261,8 @@ func (s *session) findEvent(names []string, id string) (segment int, kept []byte
 		end := 0
 		for line := range bytes.Lines(data) {
 			parser.Reset()
-			if end += len(line); parser.Parse(envelope.TrimBOM(line), &e) == nil && string(e.ID) == id {
+			end += len(line)
+			if parser.Parse(envelope.TrimBOM(line), &e) == nil && string(e.ID) == id {
 				return segment, data[:end], nil
 			}
 		}

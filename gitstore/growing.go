@@ -61,10 +61,12 @@ func (s *session) growing(name string) (*growing, error) {
 	if g.committed, err = s.BlobSize(g.entry.Hash); err != nil {
 		return nil, err
 	}
-	if g.file, err = os.Open(s.repo.path(name)); errors.Is(err, fs.ErrNotExist) {
+	g.file, err = os.Open(s.repo.path(name))
+	if errors.Is(err, fs.ErrNotExist) {
 		g.extends = g.entry.Hash.IsZero()
 		return g, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	if err := s.measure(g); err != nil {
@@ -103,10 +105,12 @@ func (s *session) measure(g *growing) error {
 // cutConverted returns what follows blob in work, which may have CRLF for any of blob's LF.
 func cutConverted(work, blob []byte) (rest []byte, ok bool) {
 	for line := range bytes.Lines(blob) {
-		if work, ok = bytes.CutPrefix(work, line); ok {
+		work, ok = bytes.CutPrefix(work, line)
+		if ok {
 			continue
 		}
-		if work, ok = bytes.CutPrefix(work, toCRLF(line)); !ok {
+		work, ok = bytes.CutPrefix(work, toCRLF(line))
+		if !ok {
 			return nil, false
 		}
 	}

@@ -35,7 +35,8 @@ func (r *Repo) identity() ([]IdentityFile, error) {
 		text, _, err := r.readInside(name)
 		if err == nil && bytes.Contains(text, crlf) && r.gitErr == nil {
 			var committed map[string][]byte
-			if committed, err = r.Committed(name); bytes.Equal(text, toCRLF(committed[name])) {
+			committed, err = r.Committed(name)
+			if bytes.Equal(text, toCRLF(committed[name])) {
 				text = committed[name]
 			}
 		}
@@ -93,7 +94,8 @@ func (w *writer) IdentityEdit() (edit plumbing.IdentityEdit, err error) {
 	documents, err := r.identity()
 	if err != nil {
 		return edit, err
-	} else if len(documents) == 0 {
+	}
+	if len(documents) == 0 {
 		return edit, fmt.Errorf("%w: identity/ holds no file, and an agent needs an identity", eventlog.ErrInvalid)
 	}
 	committed, err := r.Committed(identityDir)
@@ -133,7 +135,8 @@ func (w *writer) CommitIdentity(ctx context.Context, edit plumbing.IdentityEdit,
 	file, err := w.repo.editManifest("identity_hash", edit.To)
 	if err != nil {
 		return "", err
-	} else if err := durable.WriteFile(w.repo.path(manifestPath), file.work, 0o666); err != nil {
+	}
+	if err := durable.WriteFile(w.repo.path(manifestPath), file.work, 0o666); err != nil {
 		return "", err
 	}
 	return w.Commit(ctx, message, append(edit.Files, file.committed))

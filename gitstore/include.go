@@ -36,13 +36,15 @@ func (w *writer) Collect(paths ...string) ([]plumbing.File, error) {
 			found, err := s.collect(w.repo.relative(given))
 			if err != nil {
 				return nil, err
-			} else if len(found) == 0 {
+			}
+			if len(found) == 0 {
 				return nil, fmt.Errorf("file to include %w: %s", eventlog.ErrNotFound, given)
 			}
 			for _, f := range found {
 				if err := s.mayInclude(f); err != nil {
 					return nil, err
-				} else if !isStream(f.Path) { // those are in every commit
+				}
+				if !isStream(f.Path) { // those are in every commit
 					files = append(files, f)
 				}
 			}
@@ -97,6 +99,9 @@ func (s *session) collect(name string) (files []plumbing.File, err error) {
 			if f.Data, mode, err = s.ReadWork(name, maxFileBytes); err != nil {
 				return nil, err
 			}
+		}
+		if mode == 0 && s.Sparse() { // git may only be hiding it
+			continue
 		}
 		if bytes.Contains(f.Data, crlf) { // line endings that git changed on checkout are no edit
 			if committed, err := s.ReadBlob(tracked[name].Hash); err != nil {

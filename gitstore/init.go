@@ -48,7 +48,8 @@ func Init(ctx context.Context, dir string, layout Layout, opts Options) (*Repo, 
 	if _, err := makePrivate(root); err != nil {
 		return nil, err
 	}
-	if _, err = git.Locate(root); errors.Is(err, git.ErrNoRepo) {
+	_, err = git.Locate(root)
+	if errors.Is(err, git.ErrNoRepo) {
 		_, err = git.Init(root)
 	}
 	if err != nil {
@@ -147,7 +148,8 @@ func (r *Repo) createMissing(singleFile bool) error {
 	if err != nil {
 		return err
 	}
-	if block = append(block, "executor: "+configPath+"\n"...); !singleFile {
+	block = append(block, "executor: "+configPath+"\n"...)
+	if !singleFile {
 		block = append(block, segmentsLine+"\n"...)
 	}
 	return errors.Join(

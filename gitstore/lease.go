@@ -38,7 +38,7 @@ var workerID = sync.OnceValue(func() string {
 })
 
 // readLease returns the lease and whether it is ours. One that cannot be
-// parsed lasts as long as its writer could have meant it to.
+// parsed is taken to last for foreignLeaseTime after it was written.
 func (r *Repo) readLease() (held lease, ours bool, err error) {
 	data, err := os.ReadFile(r.path(leasePath))
 	if err != nil {
@@ -67,7 +67,7 @@ func isFoldlog(worker string) bool {
 	return matched
 }
 
-// leaseSeen is our lease as it was last read. While the file stays the same, a stat does for reading it.
+// leaseSeen is our lease as it was last read. While a stat shows the same file, it is not read again.
 type leaseSeen struct {
 	info  fs.FileInfo
 	until time.Time
@@ -119,7 +119,8 @@ func (r *Repo) createLease() error {
 	if err := errors.Join(os.MkdirAll(filepath.Dir(marker), 0o777), os.WriteFile(marker, data, 0o666)); err != nil {
 		return err
 	}
-	if err = os.Link(marker, r.path(leasePath)); err == nil || errors.Is(err, fs.ErrExist) {
+	err = os.Link(marker, r.path(leasePath))
+	if err == nil || errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	f, err := os.OpenFile(r.path(leasePath), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666) // no hard links here

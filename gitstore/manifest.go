@@ -100,7 +100,8 @@ func readManifest(root string) (manifest, error) {
 	text, err := readManifestText(root)
 	if errors.Is(err, fs.ErrNotExist) {
 		return manifest{}, fmt.Errorf("%s %w: this is not an agent repo", manifestPath, eventlog.ErrNotFound)
-	} else if err != nil {
+	}
+	if err != nil {
 		return manifest{}, err
 	}
 	return parseManifest(text)
@@ -179,7 +180,8 @@ func (r *Repo) editManifest(key, value string) (edit manifestEdit, err error) {
 	committed, err := r.Committed(manifestPath)
 	if err != nil {
 		return edit, err
-	} else if committed[manifestPath] == nil {
+	}
+	if committed[manifestPath] == nil {
 		committed[manifestPath] = work
 	}
 	if edit.work, err = splitManifest(work).with(key, value); err != nil {

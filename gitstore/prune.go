@@ -52,7 +52,8 @@ func measureFolder(root string) (size int64, changed time.Time) {
 			return nil
 		}
 		if info, err := entry.Info(); err == nil {
-			if size += info.Size(); info.ModTime().After(changed) {
+			size += info.Size()
+			if info.ModTime().After(changed) {
 				changed = info.ModTime()
 			}
 		}
@@ -66,7 +67,8 @@ func (p *pruner) caches() {
 	for _, entry := range entries {
 		item := Prunable{Kind: "cache", Path: filepath.Join(p.repo.CacheDir(), entry.Name())}
 		var changed time.Time
-		if item.Bytes, changed = measureFolder(item.Path); changed.Before(p.before) {
+		item.Bytes, changed = measureFolder(item.Path)
+		if changed.Before(p.before) {
 			if p.remove && os.RemoveAll(item.Path) != nil {
 				item.Kept = "it is in use"
 			}
@@ -133,10 +135,12 @@ func (p *pruner) worktrees(ctx context.Context) error {
 			if item.Kept, err = inSession(other, (*session).unsaved); err != nil {
 				item.Kept = err.Error()
 			}
-			if err = nil; item.Kept == "" && p.remove {
+			err = nil
+			if item.Kept == "" && p.remove {
 				err = os.RemoveAll(d.Work)
 			}
-			if err = errors.Join(err, lock.Unlock()); err == nil && item.Kept == "" && p.remove {
+			err = errors.Join(err, lock.Unlock())
+			if err == nil && item.Kept == "" && p.remove {
 				err = os.RemoveAll(d.Git)
 			}
 			if err != nil {
@@ -152,7 +156,8 @@ func (p *pruner) worktrees(ctx context.Context) error {
 func (s *session) unsaved() (string, error) {
 	if kept, _ := os.ReadDir(s.repo.quarantineDir()); len(kept) > 0 {
 		return "it has quarantined files", nil
-	} else if _, err := os.Stat(filepath.Join(s.Git, "locked")); err == nil || s.repo.moving() || s.Busy() != "" {
+	}
+	if _, err := os.Stat(filepath.Join(s.Git, "locked")); err == nil || s.repo.moving() || s.Busy() != "" {
 		return "it is locked or in use", nil
 	}
 	tracked, err := s.Diff(git.Hash{}, s.head.Tree)
@@ -175,7 +180,8 @@ func (s *session) unsaved() (string, error) {
 	})
 	if err != nil {
 		return "", err
-	} else if len(changed) > 0 {
+	}
+	if len(changed) > 0 {
 		return changed[0] + " is not committed", nil
 	}
 	up, err := s.upstream("")

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"path/filepath"
 	"slices"
 
@@ -192,7 +193,7 @@ func onCommitted(committed, work []byte, salvager *repair.Salvager) (joined []by
 			work = whole
 		}
 	}
-	had := map[string]int{"": 1 << 62}
+	had := map[string]int{"": math.MaxInt} // no blank line is new
 	for line := range bytes.Lines(committed) {
 		had[lineKey(line)]++ // an edited event is still that event, and the committed text wins
 	}

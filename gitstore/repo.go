@@ -85,7 +85,7 @@ func Open(dir string, opts Options) (*Repo, error) {
 	return r, nil
 }
 
-// OpenUnchecked opens a folder whatever it holds, for those who judge it.
+// OpenUnchecked opens a folder without requiring a valid agent in it, as the checks and a repair must.
 func OpenUnchecked(dir string, opts Options) *Repo {
 	root, _ := filepath.Abs(dir)
 	r := &Repo{root: root, opts: opts}

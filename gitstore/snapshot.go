@@ -34,7 +34,8 @@ func (r *Repo) Prefix(lines int) (p Prefix, err error) {
 					return enough
 				}
 				sum.Write(line)
-				if p.Lines++; !envelope.Blank(envelope.TrimBOM(line)) {
+				p.Lines++
+				if !envelope.Blank(envelope.TrimBOM(line)) {
 					p.Events++
 				}
 				return nil
@@ -42,7 +43,8 @@ func (r *Repo) Prefix(lines int) (p Prefix, err error) {
 		})
 		if errors.Is(err, enough) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return p, err
 		}
 	}
@@ -89,7 +91,8 @@ func (w *writer) EndLine() error {
 	last := names[len(names)-1]
 	return w.repo.withContent(last, func(content git.Content) error {
 		end := []byte{'\n'}
-		if _, _ = content.ReadAt(end, content.Size()-1); bytes.Equal(end, []byte{'\n'}) {
+		_, _ = content.ReadAt(end, content.Size()-1)
+		if bytes.Equal(end, []byte{'\n'}) {
 			return nil
 		}
 		return appendFile(w.repo.path(last), []byte{'\n'})

@@ -198,7 +198,8 @@ func (s *session) upstream(remote string) (upstream, error) {
 	up := upstream{remote: cmp.Or(remote, configured, "origin"), branch: branch}
 	if err := git.CheckName("remote", up.remote); err != nil {
 		return up, err
-	} else if s.Setting("remote", up.remote, "url") == "" {
+	}
+	if s.Setting("remote", up.remote, "url") == "" {
 		return up, remedy.Run(fmt.Errorf("remote %q %w", up.remote, eventlog.ErrNotFound), "add it", "git", "remote", "add", up.remote, "URL")
 	}
 	return up, nil

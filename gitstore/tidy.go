@@ -73,7 +73,8 @@ func (r *Repo) Tidy(ctx context.Context) error {
 	defer lock.Close()
 	repack := t.commits >= repackAfterCommits || t.strays >= packAfterBytes || r.git.Packs() > repackAbovePacks && t.commits >= repackAfterCommits/4
 	recent := t.commits
-	if t.bytes = 0; repack {
+	t.bytes = 0
+	if repack {
 		t = tally{}
 	}
 	r.writeTally(t)

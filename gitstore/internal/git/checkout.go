@@ -27,7 +27,8 @@ func (d Dir) Path(name string) (string, error) {
 		return refuse("it must name something inside the agent repo")
 	}
 	for part := range strings.SplitSeq(name, "/") {
-		if part = strings.ToLower(strings.TrimRight(part, ". ")); part == ".git" || part == "git~1" {
+		part = strings.ToLower(strings.TrimRight(part, ". "))
+		if part == ".git" || part == "git~1" {
 			return refuse("it is inside .git")
 		}
 	}
@@ -140,7 +141,8 @@ func (d Dir) Walk(dir string) (names []string, err error) {
 	load := func(file string, domain []string) {
 		text, _ := os.ReadFile(file)
 		for line := range strings.Lines(string(text)) {
-			if line = strings.TrimRight(line, "\r\n"); strings.TrimSpace(line) != "" && line[0] != '#' {
+			line = strings.TrimRight(line, "\r\n")
+			if strings.TrimSpace(line) != "" && line[0] != '#' {
 				patterns = append(patterns, gitignore.ParsePattern(line, domain))
 			}
 		}

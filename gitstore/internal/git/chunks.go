@@ -50,10 +50,12 @@ func (r *Repo) WriteGrowing(c Content, cache string) (Hash, error) {
 			offset, _ := source.Seek(0, io.SeekCurrent)
 			if plain = buf[:min(chunkBytes, c.Size()-offset)]; err != nil {
 				return Hash{}, err
-			} else if len(plain) == 0 {
+			}
+			if len(plain) == 0 {
 				_, err := w.Write(check.Sum([]byte{1, 0, 0, 0xff, 0xff})) // an empty last block
 				return Hash(name.Sum(nil)), err
-			} else if _, err := io.ReadFull(source, plain); err != nil {
+			}
+			if _, err := io.ReadFull(source, plain); err != nil {
 				return Hash{}, err
 			}
 			out = cachedChunk(plain, cache, used)

@@ -76,30 +76,38 @@ func (r *Repo) Shallow() ([]Hash, error) { return r.store.Shallow() }
 func (r *Repo) Ancestors(tip Hash) iter.Seq2[Commit, error] {
 	return func(yield func(Commit, error) bool) {
 		edge, err := r.Shallow()
+		if err != nil {
+			yield(Commit{}, err)
+			return
+		}
 		var queue []Commit // the latest last
 		seen := map[Hash]bool{{}: true}
 		for next := []Hash{tip}; ; {
 			for _, h := range next {
-				if err == nil && !seen[h] {
-					var c Commit
-					c, err = r.ReadCommit(h)
-					seen[h], queue = true, append(queue, c)
+				if seen[h] {
+					continue
 				}
+				c, err := r.ReadCommit(h)
+				if err != nil {
+					yield(Commit{}, err)
+					return
+				}
+				seen[h] = true
+				queue = append(queue, c)
 			}
-			if err != nil {
-				yield(Commit{}, err)
-				return
-			} else if len(queue) == 0 {
+			if len(queue) == 0 {
 				return
 			}
 			slices.SortStableFunc(queue, func(a, b Commit) int { return a.Committer.When.Compare(b.Committer.When) })
 			c := queue[len(queue)-1]
-			if queue = queue[:len(queue)-1]; slices.Contains(edge, c.Hash) {
+			queue = queue[:len(queue)-1]
+			if slices.Contains(edge, c.Hash) {
 				c.Parents = nil
 			}
-			if next = c.Parents; !yield(c, nil) {
+			if !yield(c, nil) {
 				return
 			}
+			next = c.Parents
 		}
 	}
 }
@@ -122,7 +130,8 @@ func (r *Repo) History(tip Hash) ([]Commit, error) {
 		c := ready[len(ready)-1]
 		ready, history = ready[:len(ready)-1], append(history, c)
 		for _, parent := range c.Parents {
-			if children[parent]--; children[parent] == 0 {
+			children[parent]--
+			if children[parent] == 0 {
 				ready = append(ready, commits[parent])
 			}
 		}
@@ -142,18 +151,22 @@ func (r *Repo) Since(ours, theirs Hash) (ahead []Commit, base Commit, err error)
 	for next, more := ours, true; err == nil && (more || !next.IsZero()); {
 		var c Commit
 		met := Hash{}
-		if c, err, more = nextTheirs(); more && err == nil {
-			if inTheirs[c.Hash] = true; inOurs[c.Hash] > 0 {
+		c, err, more = nextTheirs()
+		if more && err == nil {
+			inTheirs[c.Hash] = true
+			if inOurs[c.Hash] > 0 {
 				met = c.Hash
 			}
 		}
 		if err == nil && met.IsZero() && !next.IsZero() {
 			c, err = r.ReadCommit(next)
 			ahead = append(ahead, c)
-			if inOurs[c.Hash] = len(ahead); inTheirs[c.Hash] {
+			inOurs[c.Hash] = len(ahead)
+			if inTheirs[c.Hash] {
 				met = c.Hash
 			}
-			if next = c.Parent(); slices.Contains(edge, c.Hash) {
+			next = c.Parent()
+			if slices.Contains(edge, c.Hash) {
 				next = Hash{}
 			}
 		}

@@ -66,7 +66,8 @@ func (r *Repo) readIndex() (*index.Index, error) {
 	info, err := os.Stat(file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return idx, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	data, err := os.ReadFile(file)
@@ -74,7 +75,8 @@ func (r *Repo) readIndex() (*index.Index, error) {
 		err = index.NewDecoder(bytes.NewReader(data)).Decode(idx)
 	}
 	for _, e := range idx.Entries {
-		// Git distrusts an entry as new as the index. Ours will be newer, so we say so instead.
+		// Git compares the content of a file that is as new as the index. Our index will be
+		// newer than the file, so we ask for the same comparison by clearing the size.
 		if !e.ModifiedAt.Before(info.ModTime().Truncate(time.Second)) {
 			e.Size = 0
 		}

@@ -50,7 +50,8 @@ func (d Dir) lock(ctx context.Context, path string) (*lockFile, error) {
 		return nil, err
 	}
 	for deadline := time.Now().Add(min(lockWait, cmp.Or(d.Patience, lockWait))); ; time.Sleep(10 * time.Millisecond) {
-		if err = os.Link(l.marker, path+".lock"); err != nil && !errors.Is(err, fs.ErrExist) { // no hard links here
+		err = os.Link(l.marker, path+".lock")
+		if err != nil && !errors.Is(err, fs.ErrExist) { // no hard links here
 			var plain *os.File
 			if plain, err = os.OpenFile(path+".lock", flags, 0o666); err == nil {
 				_ = l.file.Close()

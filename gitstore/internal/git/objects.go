@@ -4,8 +4,10 @@ import (
 	"bufio"
 	"bytes"
 	"crypto/sha1"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
@@ -15,6 +17,7 @@ import (
 	"github.com/klauspost/compress/zlib"
 
 	"github.com/foldlog/foldlog/internal/durable"
+	"github.com/foldlog/foldlog/internal/remedy"
 )
 
 // Content is bytes that can be read more than once.
@@ -165,9 +168,18 @@ func (r *Repo) ReadBlob(h Hash) ([]byte, error) {
 	}
 	object, err := r.store.EncodedObject(plumbing.BlobObject, h)
 	if err != nil {
-		return nil, fmt.Errorf("reading git object %s: %w", h, err)
+		return nil, r.explainMissing(fmt.Errorf("reading git object %s: %w", h, err))
 	}
 	return readAll(object)
+}
+
+// explainMissing says how a partial clone gets an object that it lacks.
+func (r *Repo) explainMissing(err error) error {
+	promised, _ := fs.Glob(os.DirFS(r.Common), "objects/pack/*.promisor")
+	if len(promised) == 0 || !errors.Is(err, plumbing.ErrObjectNotFound) {
+		return err
+	}
+	return remedy.Run(fmt.Errorf("%w in this partial clone", err), "fetch all of it", "git", "-C", r.Work, "fetch", "--refetch", "--no-filter")
 }
 
 // BlobSize returns a blob's size without reading it; the zero Hash has size 0.

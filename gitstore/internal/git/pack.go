@@ -64,7 +64,8 @@ func (r *Repo) PackPrefixes(content []byte, versions []Version) error {
 	name, err := r.writePack(content, packed)
 	if err != nil {
 		return err
-	} else if err := verifyPack(name, packed); err != nil {
+	}
+	if err := verifyPack(name, packed); err != nil {
 		return errors.Join(fmt.Errorf("%s does not read back: %w", name, err), os.Remove(name+".pack"), os.Remove(name+".idx"))
 	}
 	for _, v := range packed {
@@ -128,7 +129,8 @@ func (d Dir) writePack(content []byte, versions []Version) (string, error) {
 	path := filepath.Join(dir, "pack-"+name.String())
 	if err := os.Rename(tempIndex, path+".idx"); err != nil {
 		return "", err
-	} else if err := os.Rename(temp, path+".pack"); err != nil {
+	}
+	if err := os.Rename(temp, path+".pack"); err != nil {
 		return "", err
 	}
 	return path, durable.SyncDir(dir)

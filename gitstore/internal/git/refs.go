@@ -44,7 +44,8 @@ func (r *Repo) Resolve(ref string) (Commit, error) {
 	found, err := r.store.Reference(plumbing.ReferenceName(ref))
 	if errors.Is(err, plumbing.ErrReferenceNotFound) {
 		return Commit{}, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return Commit{}, fmt.Errorf("reading %s: %w", ref, err)
 	}
 	if found.Type() == plumbing.SymbolicReference {

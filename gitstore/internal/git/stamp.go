@@ -26,7 +26,8 @@ func (d Dir) StampHead() (s Stamp) {
 			packed := filepath.Join(d.Common, "packed-refs")
 			info, _ := os.Stat(packed)
 			return append(s, stamped{packed, info})
-		} else if !symbolic {
+		}
+		if !symbolic {
 			return s
 		}
 		ref = target

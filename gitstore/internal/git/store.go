@@ -23,7 +23,7 @@ type store struct {
 	dir Dir
 }
 
-// again repeats a read while a repack takes files from under it. An object
+// again repeats a read that failed because a repack removed its files. An object
 // is in its new pack before it leaves the old, so it is missing only if a
 // search fails while the packs stay the same.
 func again[T any](s store, get func() (T, error)) (T, error) {

@@ -37,7 +37,7 @@ func (r *Repo) entries(tree Hash) ([]Entry, error) {
 	}
 	decoded, err := object.GetTree(r.store, tree)
 	if err != nil {
-		return nil, fmt.Errorf("reading git tree %s: %w", tree, err)
+		return nil, r.explainMissing(fmt.Errorf("reading git tree %s: %w", tree, err))
 	}
 	if len(r.trees) > 256 {
 		clear(r.trees)

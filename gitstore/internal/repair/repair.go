@@ -27,7 +27,8 @@ type Salvager struct {
 // Salvage returns a file with only whole lines, and what it did, by line. The
 // bytes of a good line do not change. Last says that no file follows.
 func (s *Salvager) Salvage(data []byte, last bool) (mended []byte, fixes []string, err error) {
-	if s.fixes = nil; s.seen == nil {
+	s.fixes = nil
+	if s.seen == nil {
 		s.seen = map[string][]byte{}
 	}
 	if text, ok := fromUTF16(data); ok {
@@ -38,7 +39,8 @@ func (s *Salvager) Salvage(data []byte, last bool) (mended []byte, fixes []strin
 	number := 0
 	for line := range bytes.Lines(data) {
 		text := line
-		if number++; number == 1 {
+		number++
+		if number == 1 {
 			text = envelope.TrimBOM(line)
 		}
 		if envelope.Blank(text) {
@@ -71,8 +73,10 @@ func (s *Salvager) fix(line int, format string, args ...any) {
 func (s *Salvager) parse(line []byte) (e envelope.Event, err error) {
 	if len(line) > envelope.MaxLine {
 		return e, envelope.ErrLongLine
-	} else if !s.Events {
-		if err = rawjson.Validate(line, envelope.MaxDepth); err == nil && !rawjson.IsObject(bytes.TrimSpace(line)) {
+	}
+	if !s.Events {
+		err = rawjson.Validate(line, envelope.MaxDepth)
+		if err == nil && !rawjson.IsObject(bytes.TrimSpace(line)) {
 			err = errors.New("not a JSON object")
 		}
 		return e, err
