@@ -3,18 +3,20 @@ package eventlog
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"sync"
 )
 
 // NewMemory returns an empty store that lives in memory, for tests and throw-away work.
 func NewMemory() Store {
-	return &memory{turn: make(chan struct{}, 1), streams: map[Stream]memoryStream{}}
+	return &memory{turn: make(chan struct{}, 1), streams: map[Stream]memoryStream{}, content: map[string][]byte{}}
 }
 
 type memory struct {
 	turn    chan struct{}
 	mu      sync.Mutex
 	streams map[Stream]memoryStream
+	content map[string][]byte
 }
 
 type memoryStream struct {
@@ -50,6 +52,16 @@ func (m *memory) Lock(ctx context.Context) (Writer, error) {
 	}
 }
 
+func (m *memory) ReadFile(path string) ([]byte, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	data, ok := m.content[path]
+	if !ok {
+		return nil, fmt.Errorf("%s %w", path, ErrNotFound)
+	}
+	return bytes.Clone(data), nil
+}
+
 func (m *memory) Close() error { return nil }
 
 type memoryWriter struct{ *memory }
@@ -64,6 +76,13 @@ func (w memoryWriter) Append(_ context.Context, stream Stream, end Cursor, lines
 	s = memoryStream{data: append(s.data, lines...), end: end.Advance(lines)}
 	w.streams[stream] = s
 	return s.end, nil
+}
+
+func (w memoryWriter) Put(path string, data []byte) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.content[path] = bytes.Clone(data)
+	return nil
 }
 
 func (w memoryWriter) Unlock() error {

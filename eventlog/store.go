@@ -17,6 +17,11 @@ const (
 )
 
 // Store holds streams. Its methods are safe for concurrent use.
+//
+// A store that wraps another, and a writer that wraps another, should have a
+// method Unwrap that returns the inner Store or Writer, so that a ledger finds
+// what else that can do. A repo or a PostgreSQL store is found without one too,
+// and keeps its rules and commits, as long as the wrapper passes each context on.
 type Store interface {
 	Reader
 	// Lock waits until no other writer, in any process, holds the store.

@@ -15,34 +15,36 @@ import (
 	"github.com/foldlog/foldlog/internal/durable"
 	"github.com/foldlog/foldlog/internal/envelope"
 	"github.com/foldlog/foldlog/internal/plain"
-	"github.com/foldlog/foldlog/internal/plumbing"
 	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/internal/storeapi"
 )
 
 // boundaryMessage keeps each value on one line, so that no text can forge a trailer.
-func boundaryMessage(b plumbing.Boundary) string {
+func boundaryMessage(b storeapi.Boundary) string {
 	id, outcome := plain.Line(b.RunID), plain.Line(b.Outcome)
 	return fmt.Sprintf("run %s: %s\n\nRun-Id: %s\nGoal: %s\nOutcome: %s\n",
 		id, plain.Clip(outcome, 200), id, cmp.Or(plain.Line(b.Goal), "none"), outcome)
 }
 
-func journalEntry(b plumbing.Boundary) []byte {
+func journalEntry(b storeapi.Boundary) []byte {
 	return fmt.Appendf(nil, "\n## %s: %s\n\n- Task: %s\n- Goal: %s\n- Outcome: %s\n",
 		b.Finished.UTC().Format("2006-01-02 15:04 UTC"), plain.Markdown(b.RunID), plain.Markdown(plain.Clip(b.Task, 500)),
 		cmp.Or(plain.Markdown(b.Goal), "none"), plain.Markdown(plain.Clip(b.Outcome, 500)))
 }
 
-// CloseRuns gives each run that has finished since HEAD its journal entry and
+// UnclosedRuns lists the runs that have finished since HEAD, oldest first.
+func (w *writer) UnclosedRuns() ([]storeapi.Boundary, error) {
+	return inSession(w.repo, (*session).finishedRuns)
+}
+
+// CloseRuns gives each of the unclosed runs its journal entry and
 // its commit, oldest first, so a run whose own process died is closed too. The
-// run named last gets the files and the rest of the log; CloseRuns returns its
+// run given as last gets the files and the rest of the log; CloseRuns returns its
 // commit. If that is an earlier one, files that differ get a commit of their
-// own. With no name, it returns the last commit that it made.
-func (w *writer) CloseRuns(ctx context.Context, last string, describe func(runID string) plumbing.Boundary, files []plumbing.File) (string, error) {
-	finished, err := inSession(w.repo, (*session).finishedRuns)
-	if err != nil {
-		return "", err
-	}
-	if last != "" && !slices.ContainsFunc(finished, func(f finishedRun) bool { return f.id == last }) {
+// own. If last has no id, it returns the last commit that it made.
+func (w *writer) CloseRuns(ctx context.Context, finished []storeapi.Boundary, lastRun storeapi.Boundary, files []storeapi.File) (string, error) {
+	last := lastRun.RunID
+	if last != "" && !slices.ContainsFunc(finished, func(b storeapi.Boundary) bool { return b.RunID == last }) {
 		commits, err := w.repo.RunCommits(ctx, last)
 		if err != nil {
 			return "", err
@@ -52,42 +54,36 @@ func (w *writer) CloseRuns(ctx context.Context, last string, describe func(runID
 			}
 			return commit, err
 		}
-		finished = append(finished, finishedRun{id: last})
+		finished = append(finished, lastRun)
 	}
 	var closed string
 	for i, run := range finished {
-		end, own := &run.end, []plumbing.File(nil)
-		if run.id == last {
-			if own = files; i == len(finished)-1 {
+		end, own := &logEnd{run.Segment, run.Size}, []storeapi.File(nil)
+		if run.RunID == last {
+			own = files
+			if i == len(finished)-1 {
 				end = nil
 			}
-		} else if run.adopted {
+		} else if run.Adopted {
 			continue
 		}
-		b := describe(run.id)
-		hash, err := w.commit(ctx, boundaryMessage(b), true, func(s *session) (git.Changes, error) {
-			if err := s.appendJournal(journalEntry(b)); err != nil {
+		hash, err := w.commit(ctx, boundaryMessage(run), true, func(s *session) (git.Changes, error) {
+			if err := s.appendJournal(journalEntry(run)); err != nil {
 				return nil, err
 			}
 			return w.recorded(ctx, s, end, own)
 		})
 		if err != nil {
 			return "", err
-		} else if run.id == last || last == "" {
+		} else if run.RunID == last || last == "" {
 			closed = hash
 		}
 	}
 	return closed, nil
 }
 
-type finishedRun struct {
-	id      string
-	end     logEnd // just after its finishing pair
-	adopted bool   // the log was never committed, so this is old history and not a crash
-}
-
 // finishedRuns lists the runs that finish in the uncommitted part of the log.
-func (s *session) finishedRuns() (runs []finishedRun, err error) {
+func (s *session) finishedRuns() (runs []storeapi.Boundary, err error) {
 	log, err := s.growingLog()
 	if err != nil {
 		return nil, err
@@ -110,9 +106,10 @@ func (s *session) finishedRuns() (runs []finishedRun, err error) {
 				return nil
 			}
 			if id, ok := rawjson.Text(e.Payload, "run_id"); ok && string(e.Kind) == envelope.RunFinished {
-				runs, pairOf = append(runs, finishedRun{id: id, end: end, adopted: log[0].entry.Hash.IsZero()}), bytes.Clone(e.ID)
+				runs = append(runs, storeapi.Boundary{RunID: id, Segment: g.name, Size: end.size, Adopted: log[0].entry.Hash.IsZero()})
+				pairOf = bytes.Clone(e.ID)
 			} else if cause != nil && e.IsOps() && bytes.Equal(e.Cause, cause) {
-				runs[len(runs)-1].end = end
+				runs[len(runs)-1].Size = end.size
 			}
 			return nil
 		})

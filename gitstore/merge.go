@@ -12,31 +12,22 @@ import (
 
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/gitstore/internal/git"
+	"github.com/foldlog/foldlog/internal/layout"
 	"github.com/foldlog/foldlog/internal/plain"
-	"github.com/foldlog/foldlog/internal/plumbing"
+	"github.com/foldlog/foldlog/internal/storeapi"
 )
 
-// incoming adds what only the merge itself needs.
-type incoming struct {
-	plumbing.Incoming
-	tip     git.Commit
-	journal []byte
-	files   git.Changes
-}
-
 // Incoming compares a branch with the work tree.
-func (w *writer) Incoming(ctx context.Context, branch string) (*plumbing.Incoming, error) {
-	return inSession(w.repo, func(s *session) (*plumbing.Incoming, error) {
-		in := &incoming{Incoming: plumbing.Incoming{Branch: branch}}
-		in.Files = in.hashes
-		in.Merge = func(ctx context.Context, preferTheirs bool) (string, error) { return w.merge(ctx, in, preferTheirs) }
-		var err error
-		if in.tip, err = s.resolveAgent(branch); err != nil {
+func (w *writer) Incoming(ctx context.Context, branch string) (*storeapi.Incoming, error) {
+	return inSession(w.repo, func(s *session) (*storeapi.Incoming, error) {
+		tip, err := s.resolveAgent(branch)
+		if err != nil {
 			return nil, err
-		} else if branch == s.branch() {
+		}
+		if branch == s.branch() {
 			return nil, fmt.Errorf("%w: %s is the current branch", eventlog.ErrInvalid, branch)
 		}
-		theirs, err := s.streams(in.tip.Tree)
+		theirs, err := s.streams(tip.Tree)
 		ours := appended{}
 		for _, stream := range [...]eventlog.Stream{eventlog.Events, eventlog.Facts, journalPath} {
 			if err = cmp.Or(err, ctx.Err(), w.readAll(ctx, stream, ours)); err != nil {
@@ -48,11 +39,13 @@ func (w *writer) Incoming(ctx context.Context, branch string) (*plumbing.Incomin
 			return nil, err
 		}
 		shared, err := appended{logKey: theirs[logKey]}.without(lacking)
-		if err = cmp.Or(err, checkEvents(lacking[logKey], branch)); err != nil {
+		if err = cmp.Or(err, lacking.check(branch)); err != nil {
 			return nil, err
 		}
-		in.Shared, in.Events, in.Facts = endLine(shared[logKey]), endLine(lacking[logKey]), endLine(lacking[string(eventlog.Facts)])
-		in.Log, in.journal = endLine(theirs[logKey]), lacking[journalPath]
+		in := &storeapi.Incoming{
+			Branch: branch, Commit: tip.Hash.String(), Log: endLine(theirs[logKey]), Shared: endLine(shared[logKey]),
+			Events: endLine(lacking[logKey]), Facts: endLine(lacking[string(eventlog.Facts)]), Journal: lacking[journalPath],
+		}
 		for line := range bytes.Lines(ours[string(eventlog.Facts)]) {
 			in.SharedFacts = append(in.SharedFacts, lineKey(line))
 		}
@@ -60,7 +53,7 @@ func (w *writer) Incoming(ctx context.Context, branch string) (*plumbing.Incomin
 			status, _ := OpenUnchecked(dir, Options{}).Status()
 			in.Uncommitted = status.UncommittedEvents > 0
 		}
-		return &in.Incoming, s.compareFiles(in)
+		return in, s.compareFiles(in, tip)
 	})
 }
 
@@ -79,12 +72,12 @@ func (w *writer) readAll(ctx context.Context, stream eventlog.Stream, into appen
 }
 
 // compareFiles is three-way, from the branch's last merge or else from where it forked.
-func (s *session) compareFiles(in *incoming) error {
-	ahead, base, err := s.Since(s.head.Hash, in.tip.Hash)
+func (s *session) compareFiles(in *storeapi.Incoming, tip git.Commit) error {
+	ahead, base, err := s.Since(s.head.Hash, tip.Hash)
 	if err != nil {
 		return err
 	}
-	behind, _, err := s.Since(in.tip.Hash, s.head.Hash)
+	behind, _, err := s.Since(tip.Hash, s.head.Hash)
 	if err != nil {
 		return err
 	}
@@ -99,11 +92,14 @@ func (s *session) compareFiles(in *incoming) error {
 	ours, err := s.Diff(base.Tree, s.head.Tree)
 	if err != nil {
 		return err
-	} else if in.files, err = s.Diff(base.Tree, in.tip.Tree); err != nil {
+	}
+	theirs, err := s.Diff(base.Tree, tip.Tree)
+	if err != nil {
 		return err
 	}
-	maps.DeleteFunc(in.files, func(name string, theirs git.Entry) bool {
-		if own, changed := ours[name]; changed && own == theirs {
+	maps.DeleteFunc(theirs, func(name string, entry git.Entry) bool {
+		own, changed := ours[name]
+		if changed && own == entry {
 			return true
 		}
 		in.IdentityDiffers = in.IdentityDiffers || isIdentity(name)
@@ -111,15 +107,36 @@ func (s *session) compareFiles(in *incoming) error {
 		return isIdentity(name) || name == manifestPath || name == configPath || isAppendOnly(name) || isDerived(name)
 	})
 	// A merge the other way, or a sync, shares a version of a file without sharing a commit.
-	for _, name := range contested(ours, in.files) {
-		weHadTheirs, theyHadOurs := s.had(ahead, name, in.files[name]), s.had(behind, name, ours[name])
+	for _, name := range contested(ours, theirs) {
+		weHadTheirs, theyHadOurs := s.had(ahead, name, theirs[name]), s.had(behind, name, ours[name])
 		if weHadTheirs == theyHadOurs {
 			in.Contested = append(in.Contested, name)
 		} else if weHadTheirs {
-			delete(in.files, name)
+			delete(theirs, name)
 		}
 	}
-	return checkFolders(ours, in.files, in.Branch)
+	if err := checkFolders(ours, theirs, in.Branch); err != nil {
+		return err
+	}
+	return s.listFiles(in, theirs)
+}
+
+// listFiles fills in the incoming files, with the content of those that are rules.
+func (s *session) listFiles(in *storeapi.Incoming, theirs git.Changes) error {
+	in.Files = map[string]storeapi.Version{}
+	for name, entry := range theirs {
+		deleted := entry.Hash.IsZero()
+		in.Files[name] = storeapi.Version{Hash: entry.Hash.String(), Mode: uint32(entry.Mode), Deleted: deleted}
+		if !layout.IsRule(name) {
+			continue
+		}
+		data, err := s.readBounded(name, entry)
+		if err != nil {
+			return fmt.Errorf("on %s: %w", in.Branch, err)
+		}
+		in.Rules = append(in.Rules, storeapi.File{Path: name, Data: data, Deleted: deleted})
+	}
+	return nil
 }
 
 // had reports whether one of the commits holds a version of a file.
@@ -130,41 +147,29 @@ func (s *session) had(commits []git.Commit, name string, version git.Entry) bool
 	})
 }
 
-func (in *incoming) hashes(preferTheirs bool) map[string]string {
-	files := map[string]string{}
-	for name, entry := range in.taken(preferTheirs) {
-		files[name] = entry.Hash.String()
+// Merge appends what is incoming as one ordinary commit, and returns it. Our own records must be committed first.
+func (w *writer) Merge(ctx context.Context, in *storeapi.Incoming) (string, error) {
+	files := git.Changes{}
+	for name, version := range in.Files {
+		files[name] = git.Entry{Hash: git.ParseHash(version.Hash), Mode: git.Mode(version.Mode)}
 	}
-	return files
-}
-
-func (in *incoming) taken(preferTheirs bool) git.Changes {
-	taken := maps.Clone(in.files)
-	maps.DeleteFunc(taken, func(name string, e git.Entry) bool {
-		needed := isArtifact(name) && bytes.Contains(in.Events, []byte(name)) || strings.HasPrefix(name, ".agent/packs/") && !e.Hash.IsZero()
-		return in.Partial && !needed || slices.Contains(in.Contested, name) && (!preferTheirs || in.Partial)
-	})
-	return taken
-}
-
-func (w *writer) merge(ctx context.Context, in *incoming, preferTheirs bool) (string, error) {
 	return inSession(w.repo, func(s *session) (string, error) {
 		added := appended{}
 		added.add(logKey, in.Events)
 		added.add(string(eventlog.Facts), in.Facts)
-		for _, entry := range journalEntries(in.journal) {
+		for _, entry := range journalEntries(in.Journal) {
 			heading, _, _ := strings.Cut(strings.TrimSpace(string(entry)), "\n")
 			if !in.Partial || slices.ContainsFunc(in.Runs, func(id string) bool { return strings.HasSuffix(heading, ": "+plain.Markdown(id)) }) {
 				added[journalPath] = append(added[journalPath], entry...)
 			}
 		}
 		p := &replayer{session: s, tip: s.head}
-		changes, err := p.stage(added, in.taken(preferTheirs))
+		changes, err := p.stage(added, files)
 		// Even with no change, the commit remembers that the contested files are settled.
-		if err != nil || len(changes) == 0 && (in.Partial || in.Contested == nil) {
+		if err != nil || len(changes) == 0 && in.Contested == nil {
 			return "", err
 		}
-		message := fmt.Sprintf("merge %s\n\nMerged-Branch: %[1]s\nMerged-Commit: %s\n", in.Branch, in.tip.Hash)
+		message := fmt.Sprintf("merge %s\n\nMerged-Branch: %[1]s\nMerged-Commit: %s\n", in.Branch, in.Commit)
 		if in.Partial {
 			message = fmt.Sprintf("merge part of %s\n\nMerged-Branch: %[1]s\n", in.Branch)
 		}

@@ -20,6 +20,7 @@ import (
 	"github.com/foldlog/foldlog/gitstore/internal/git"
 	"github.com/foldlog/foldlog/internal/durable"
 	"github.com/foldlog/foldlog/internal/layout"
+	"github.com/foldlog/foldlog/internal/storeapi"
 )
 
 // ignored is what git must not see.
@@ -154,6 +155,7 @@ func (r *Repo) warn(format string, args ...any) {
 
 // Read implements [eventlog.Reader].
 func (r *Repo) Read(ctx context.Context, stream eventlog.Stream, from eventlog.Cursor, visit func(eventlog.Part) error) (eventlog.Cursor, error) {
+	storeapi.Reveal[eventlog.Store](ctx, r)
 	if err := r.awaitMove(ctx); err != nil {
 		return from, err
 	}

@@ -1,6 +1,20 @@
 package gitstore
 
-import "github.com/foldlog/foldlog/gitstore/internal/git"
+import (
+	"errors"
+
+	"github.com/foldlog/foldlog/eventlog"
+	"github.com/foldlog/foldlog/gitstore/internal/git"
+	"github.com/foldlog/foldlog/internal/storeapi"
+)
+
+var (
+	_ storeapi.Git[Branch, Prunable] = (*writer)(nil)
+	_ storeapi.Rulekeeper            = (*writer)(nil)
+	_ eventlog.ContentReader         = (*Repo)(nil)
+	_ storeapi.Home                  = (*Repo)(nil)
+	_ storeapi.Cache                 = (*Repo)(nil)
+)
 
 // session is the repository as one operation sees it.
 type session struct {
@@ -46,18 +60,31 @@ func (r *Repo) do(f func(*session) error) error {
 	return err
 }
 
-// Committed returns the files at or under a path as HEAD holds them.
+// Committed returns the files at or under a path as HEAD holds them. It leaves
+// out a rule file that is over the limit of 1 MiB, and says so in the error.
 func (r *Repo) Committed(path string) (map[string][]byte, error) {
-	return inSession(r, func(s *session) (map[string][]byte, error) { return s.blobs(path) })
+	return inSession(r, func(s *session) (map[string][]byte, error) { return s.blobs(path, func(string) bool { return true }) })
 }
 
-func (s *session) blobs(path string) (map[string][]byte, error) {
+func (s *session) blobs(path string, wanted func(name string) bool) (files map[string][]byte, tooLarge error) {
 	entries, err := s.Files(s.head.Tree, path)
-	files := map[string][]byte{}
+	if err != nil {
+		return nil, err
+	}
+	files = map[string][]byte{}
 	for name, entry := range entries {
-		if err == nil {
-			files[name], err = s.ReadBlob(entry.Hash)
+		if !wanted(name) {
+			continue
+		}
+		data, err := s.readBounded(name, entry)
+		switch {
+		case errors.Is(err, storeapi.ErrRuleTooLarge):
+			tooLarge = err
+		case err != nil:
+			return nil, err
+		default:
+			files[name] = data
 		}
 	}
-	return files, err
+	return files, tooLarge
 }

@@ -8,10 +8,11 @@ import (
 	"time"
 
 	"github.com/foldlog/foldlog/eventlog"
+	"github.com/foldlog/foldlog/internal/storeapi"
 )
 
 // writer is exclusive access to a repo: its streams, its files and its branch.
-// The ledger reaches its exported methods through an interface of its own.
+// The ledger reaches its exported methods through [storeapi.Git].
 type writer struct {
 	eventlog.Writer
 	repo *Repo
@@ -76,6 +77,7 @@ func (r *Repo) Lock(ctx context.Context) (eventlog.Writer, error) {
 	if err != nil {
 		return nil, err
 	}
+	storeapi.Reveal[eventlog.Writer](ctx, w)
 	return w, nil
 }
 

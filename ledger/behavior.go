@@ -11,6 +11,7 @@ import (
 	"github.com/foldlog/foldlog/internal/envelope"
 	"github.com/foldlog/foldlog/internal/plain"
 	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/ledger/internal/record"
 )
 
 // Behavior reacts to what this ledger records. It fires once for each event,
@@ -47,7 +48,8 @@ func (b *behaviors) current() []*Behavior {
 func (l *Ledger) On(b Behavior) (remove func(), err error) {
 	if b.Do == nil {
 		return nil, fmt.Errorf("%w behavior: it needs a function to call", ErrInvalid)
-	} else if err := checkID("name of a behavior", b.Name); err != nil {
+	}
+	if err := record.CheckID("name of a behavior", b.Name); err != nil {
 		return nil, err
 	}
 	all := &l.behaviors
@@ -71,14 +73,15 @@ func (b *Behavior) takes(kind string) bool {
 // depthKey is in the context, so that the limit holds even if a behavior records through the ledger itself.
 type depthKey struct{}
 
-// react runs the behaviors on lines that have just become durable. No lock is held.
-func (l *Ledger) react(ctx context.Context, lines []byte) {
+// react runs the behaviors on records that have just become durable. No lock is held.
+func (l *Ledger) react(ctx context.Context, records [][]byte) {
 	list := l.behaviors.current()
-	if len(list) == 0 || len(lines) == 0 {
+	if len(list) == 0 || len(records) == 0 {
 		return
 	}
 	depth, _ := ctx.Value(depthKey{}).(int)
 	ctx = context.WithValue(context.WithoutCancel(ctx), depthKey{}, depth+1)
+	lines := slices.Concat(records...)
 	for _, b := range list {
 		// Each behavior reads its own copy, so none can change what the next one sees.
 		_ = eventlog.Part{Reader: bytes.NewReader(lines), Size: int64(len(lines))}.Events(func(e eventlog.Event) error {
@@ -93,7 +96,7 @@ func (l *Ledger) react(ctx context.Context, lines []byte) {
 const behaviorFailed = "behavior.failed"
 
 func (l *Ledger) fire(ctx context.Context, b *Behavior, e eventlog.Event, depth int) {
-	r := Recorder{ledger: l, run: ID(e.CorrelationID), actor: Actor{Kind: "system", ID: b.Name}, trigger: e.ID}
+	r := Recorder{ledger: l, by: record.Author{Actor: Actor{Kind: "system", ID: b.Name}, Run: ID(e.CorrelationID), Trigger: e.ID}}
 	err := func() (err error) {
 		defer func() {
 			if cause := recover(); cause != nil {
@@ -102,7 +105,8 @@ func (l *Ledger) fire(ctx context.Context, b *Behavior, e eventlog.Event, depth 
 		}()
 		if b.When != nil && !b.When(e) {
 			return nil
-		} else if depth >= maxReactions {
+		}
+		if depth >= maxReactions {
 			return fmt.Errorf("it was not run, as %d behaviors in a row had set each other off", depth)
 		}
 		return b.Do(ctx, r, e)
@@ -112,16 +116,5 @@ func (l *Ledger) fire(ctx context.Context, b *Behavior, e eventlog.Event, depth 
 	}
 	l.warn(fmt.Sprintf("the behavior %s failed on %s: %v", b.Name, e.ID, err))
 	payload := rawjson.Object{}.Text("behavior", b.Name).Text("error", fmt.Sprintf("%.2000v", err))
-	_ = r.record(ctx, pair{kind: behaviorFailed, payload: payload}) // the warning has told of it
-}
-
-// reaction readies a behavior's record: outside a run that has ended, and with
-// a domain event, as ops may not be caused by ops.
-func (t *tx) reaction(r *Recorder, p *pair) {
-	if finished(t.graph, r.run) {
-		r.run = ""
-	}
-	if p.kind == "" {
-		p.kind, p.payload = "behavior.applied", rawjson.Object{}.Text("behavior", r.actor.ID)
-	}
+	_ = r.record(ctx, record.Pair{Kind: behaviorFailed, Payload: payload}) // the warning has told of it
 }

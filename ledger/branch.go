@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,8 +10,9 @@ import (
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/gitstore"
-	"github.com/foldlog/foldlog/internal/plumbing"
-	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/internal/storeapi"
+	"github.com/foldlog/foldlog/ledger/internal/gitops"
+	"github.com/foldlog/foldlog/ledger/internal/write"
 )
 
 // ForkSpec describes a branch to make.
@@ -22,23 +22,14 @@ type ForkSpec struct {
 	Dir  string // a folder for its own worktree, so that it can be written to in parallel
 }
 
-// forkCreated is the event that starts a branch. It has no ops, so a fork's graph is that of its source.
-const forkCreated = "fork.created"
-
 // Fork makes a durable branch from now or from a past event, and stays on the current one.
 func (l *Ledger) Fork(ctx context.Context, spec ForkSpec) (branch gitstore.Branch, err error) {
-	err = l.inRepo(ctx, func(t *tx, w repoWriter) error {
-		g, err := at(t.graph, spec.At)
-		if err = cmp.Or(err, t.guard().Name("the branch's name", spec.Name)); err != nil {
+	err = l.write(ctx, write.AloneInGit, func(t *write.Tx) error {
+		g, err := at(t.Graph, spec.At)
+		if err != nil {
 			return err
 		}
-		last, _ := g.EventAt(g.Events())
-		note := func(from, commit string) []byte {
-			payload := rawjson.Object{}.Text("name", spec.Name).Text("from_branch", from).Nullable("from_commit", commit).Nullable("at_event", last.EventID)
-			lines, _ := encode(l.Recorder, pair{kind: forkCreated, payload: payload}, "")
-			return lines
-		}
-		branch, err = w.Fork(t.ctx, plumbing.Fork{Name: spec.Name, Last: last.EventID, Now: spec.At == "", Note: note, Dir: spec.Dir})
+		branch, err = gitops.Fork(t, l.by, g, storeapi.Fork{Name: spec.Name, Now: spec.At == "", Dir: spec.Dir})
 		return err
 	})
 	return branch, err
@@ -54,13 +45,14 @@ func at(g *fold.Graph, id string) (*fold.Graph, error) {
 // Switch checks out another branch. What is recorded and not yet committed is
 // first committed to the branch that it was recorded on.
 func (l *Ledger) Switch(ctx context.Context, branch string) error {
-	return l.inRepo(ctx, func(t *tx, w repoWriter) error {
-		if _, err := l.repo.ReadBranch(branch); err != nil {
-			return err
-		} else if _, err := t.commit("commit: records before a switch\n", nil); err != nil {
+	return l.write(ctx, write.AloneInGit, func(t *write.Tx) error {
+		if _, err := l.Repo().ReadBranch(branch); err != nil {
 			return err
 		}
-		return w.Switch(t.ctx, branch)
+		if _, err := gitops.Commit(t, "commit: records before a switch\n", nil); err != nil {
+			return err
+		}
+		return t.Git.Switch(t.Ctx, branch)
 	})
 }
 
@@ -71,30 +63,39 @@ func (l *Ledger) GraphAt(ctx context.Context, name string) (*fold.Graph, error) 
 		return nil, err
 	}
 	past, unknown := g.At(name)
-	if unknown == nil || l.repo == nil {
+	if unknown == nil || l.Repo() == nil {
 		return past, unknown
 	}
-	branches, err := l.repo.Branches()
+	g, err = l.branchGraph(ctx, name)
+	if !errors.Is(err, ErrNotFound) {
+		return g, err
+	}
+	branches, err := l.Repo().Branches()
 	if err != nil {
 		return nil, errors.Join(unknown, err)
 	}
-	log, err := l.repo.ReadBranch(name)
-	if !errors.Is(err, ErrNotFound) {
-		if err != nil {
-			return nil, err
+	for _, b := range branches { // it may be an event or run that only another branch has
+		if b.Current {
+			continue
 		}
-		return fold.Log(ctx, log)
-	}
-	for _, b := range branches { // an event or run that only another branch has
-		if log, err := l.repo.ReadBranch(b.Name); err == nil && !b.Current {
-			if g, err := fold.Log(ctx, log); err == nil {
-				if past, err := g.At(name); err == nil {
-					return past, nil
-				}
-			}
+		g, err := l.branchGraph(ctx, b.Name)
+		if err != nil {
+			continue
+		}
+		past, err := g.At(name)
+		if err == nil {
+			return past, nil
 		}
 	}
 	return nil, fmt.Errorf("no branch has that name, and %w", unknown)
+}
+
+func (l *Ledger) branchGraph(ctx context.Context, branch string) (*fold.Graph, error) {
+	log, err := l.Repo().ReadBranch(branch)
+	if err != nil {
+		return nil, err
+	}
+	return fold.Log(ctx, log)
 }
 
 // ForkInMemory returns a copy of the agent, as of an event or run or else now,
@@ -112,7 +113,9 @@ func (l *Ledger) ForkInMemory(ctx context.Context, atID string) (*Ledger, error)
 	for e, err := range eventlog.Scan(ctx, l.store, 0) {
 		if err != nil {
 			return nil, err
-		} else if count++; count > g.Events() {
+		}
+		count++
+		if count > g.Events() {
 			break
 		}
 		events = e.AppendLine(events)
@@ -124,47 +127,32 @@ func (l *Ledger) ForkInMemory(ctx context.Context, atID string) (*Ledger, error)
 	if err != nil {
 		return nil, err
 	}
-	store := eventlog.NewMemory()
-	if err := errors.Join(appendTo(ctx, store, eventlog.Events, events), appendTo(ctx, store, eventlog.Facts, facts)); err != nil {
+	rules, err := l.log.Rules(ctx)
+	if err != nil {
 		return nil, err
 	}
-	fork, err := New(ctx, store, l.opts)
-	if err == nil {
-		fork.source = l
-	}
-	return fork, err
-}
-
-func appendTo(ctx context.Context, store eventlog.Store, stream eventlog.Stream, lines []byte) error {
-	w, err := store.Lock(ctx)
+	store, err := gitops.InMemory(ctx, events, facts)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	end, err := w.Read(ctx, stream, eventlog.Cursor{}, func(eventlog.Part) error { return nil })
-	if err == nil {
-		_, err = w.Append(ctx, stream, end, lines)
+	fork, err := open(ctx, store, l.opts, rules)
+	if err != nil {
+		return nil, err
 	}
-	return errors.Join(err, w.Unlock())
+	fork.source = l
+	return fork, nil
 }
 
 // Prune lists the caches, superseded snapshots and idle worktrees that are
 // older than age, and with remove removes them. It never touches the log, a
 // quarantine file, or anything uncommitted or unpushed.
 func (l *Ledger) Prune(ctx context.Context, age time.Duration, remove bool) (found []gitstore.Prunable, err error) {
-	err = l.inRepo(ctx, func(t *tx, w repoWriter) (err error) {
-		found, err = w.Prune(t.ctx, age, func(eventID string) int {
-			origin, _ := t.graph.Event(eventID)
+	err = l.write(ctx, write.AloneInGit, func(t *write.Tx) (err error) {
+		found, err = t.Git.Prune(t.Ctx, age, func(eventID string) int {
+			origin, _ := t.Graph.Event(eventID)
 			return origin.Seq
 		}, remove)
 		return err
 	})
 	return found, err
-}
-
-// origin returns the ledger at the start of a chain of in-memory forks.
-func (l *Ledger) origin() *Ledger {
-	for l.source != nil {
-		l = l.source
-	}
-	return l
 }

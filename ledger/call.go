@@ -10,6 +10,8 @@ import (
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/envelope"
 	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/ledger/internal/record"
+	"github.com/foldlog/foldlog/ledger/internal/write"
 )
 
 // ModelCall is one request to a model. Keep summaries here, not whole prompts.
@@ -49,10 +51,10 @@ func (r Recorder) RecordToolCall(ctx context.Context, call ToolCall) (ID, error)
 // callDraft starts a call of a model or a tool; callee says which.
 func (r Recorder) callDraft(callee, kind string, id ID, name string, metadata json.RawMessage) *draft {
 	d := newDraft(callee+".called", kind, id)
-	d.text("run_id", string(r.run))
+	d.text("run_id", string(r.by.Run))
 	d.required(callee, name)
 	d.metadata(metadata)
-	d.to(fold.ProducedBy, r.run)
+	d.to(fold.ProducedBy, r.by.Run)
 	return d
 }
 
@@ -80,11 +82,11 @@ type CallResult struct {
 
 // FinishCall records the result of an earlier model call or tool call, on its node.
 func (r Recorder) FinishCall(ctx context.Context, id ID, result CallResult) error {
-	if err := checkJSON("metadata", result.Metadata); err != nil {
+	if err := record.CheckJSON("metadata", result.Metadata); err != nil {
 		return err
 	}
-	return r.ledger.submit(ctx, func(t *tx) error {
-		node, err := t.graph.Require(id)
+	return r.ledger.write(ctx, write.Grouped, func(t *write.Tx) error {
+		node, err := t.Graph.Require(id)
 		if err != nil {
 			return err
 		}
@@ -100,7 +102,7 @@ func (r Recorder) FinishCall(ctx context.Context, id ID, result CallResult) erro
 			props = props.Raw("metadata", result.Metadata)
 		}
 		payload := rawjson.Object{}.Text("id", string(id)).Text("run_id", node.Text("run_id")).Text(callee, node.Text(callee))
-		ops := []envelope.Op{UpdateNode(id, json.RawMessage(props)).op}
-		return t.record(r, pair{kind: callee + ".finished", payload: rawjson.Merge(payload, props), ops: ops, about: id})
+		ops := []envelope.Op{record.Update(id, props)}
+		return t.Record(r.by, record.Pair{Kind: callee + ".finished", Payload: rawjson.Merge(payload, props), Ops: ops, About: id})
 	})
 }

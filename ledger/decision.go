@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 
 	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/ledger/internal/record"
 )
 
 // Decision is a verdict with its reason.
@@ -20,7 +21,7 @@ type Decision struct {
 
 // RecordDecision records a decision. It does not change its target's status.
 func (r Recorder) RecordDecision(ctx context.Context, decision Decision) (ID, error) {
-	return r.create(ctx, decision.draft(r.actor))
+	return r.create(ctx, decision.draft(r.by.Actor))
 }
 
 func (decision Decision) draft(actor Actor) *draft {
@@ -29,18 +30,8 @@ func (decision Decision) draft(actor Actor) *draft {
 	d.required("reason", decision.Reason)
 	by := cmp.Or(decision.DecidedBy, actor)
 	d.err = cmp.Or(d.err, by.Validate())
-	d.raw("decided_by", actorJSON(by))
+	d.raw("decided_by", record.ActorJSON(by))
 	d.metadata(decision.Metadata)
-	d.from(decision.Target, verdictRelation(status))
+	d.from(decision.Target, record.VerdictRelation(status))
 	return d
-}
-
-func verdictRelation(status Status) string {
-	switch status {
-	case Approved:
-		return fold.ApprovedBy
-	case Rejected:
-		return fold.RejectedBy
-	}
-	return fold.References
 }

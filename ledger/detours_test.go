@@ -202,6 +202,10 @@ type losingWriter struct {
 	store *losing
 }
 
+func (s *losing) Unwrap() eventlog.Store { return s.Store }
+
+func (w losingWriter) Unwrap() eventlog.Writer { return w.Writer }
+
 func (s *losing) Lock(ctx context.Context) (eventlog.Writer, error) {
 	w, err := s.Store.Lock(ctx)
 	return losingWriter{w, s}, err

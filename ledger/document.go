@@ -11,6 +11,9 @@ import (
 
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/ledger/internal/delta"
+	"github.com/foldlog/foldlog/ledger/internal/record"
+	"github.com/foldlog/foldlog/ledger/internal/state"
+	"github.com/foldlog/foldlog/ledger/internal/write"
 )
 
 // Document declares a named piece of working state whose value is a T, kept as JSON.
@@ -63,23 +66,29 @@ func (d Document[T]) encode(value T) ([]byte, error) {
 func (d Document[T]) decode(text []byte, version int) (value T, err error) {
 	if text == nil {
 		return d.initial(), nil
-	} else if version > d.version() {
-		return value, errNewer(d.Key, version, d.version())
 	}
-	for text = slices.Clone(text); version < d.version(); {
-		if version++; d.Migrations[version] == nil {
-			return value, fmt.Errorf("%w state document %q: there is no migration to schema version %d", ErrInvalid, d.Key, version)
-		} else if text, err = d.Migrations[version](text); err == nil && !json.Valid(text) {
+	if version > d.version() {
+		return value, state.Newer(d.Key, version, d.version())
+	}
+	text = slices.Clone(text)
+	for next := version + 1; next <= d.version(); next++ {
+		migrate := d.Migrations[next]
+		if migrate == nil {
+			return value, fmt.Errorf("%w state document %q: there is no migration to schema version %d", ErrInvalid, d.Key, next)
+		}
+		text, err = migrate(text)
+		if err == nil && !json.Valid(text) {
 			err = errors.New("it did not return JSON")
 		}
 		if err != nil {
-			return value, fmt.Errorf("migrating the state document %q to schema version %d: %w; nothing was changed", d.Key, version, err)
+			return value, fmt.Errorf("migrating the state document %q to schema version %d: %w; nothing was changed", d.Key, next, err)
 		}
 	}
 	defaults, err := d.encode(d.initial())
 	if err != nil {
 		return value, err
-	} else if err := json.Unmarshal(delta.Overlay(text, defaults, d.Ephemeral), &value); err != nil {
+	}
+	if err := json.Unmarshal(delta.Overlay(text, defaults, d.Ephemeral), &value); err != nil {
 		return value, fmt.Errorf("%w state document %q: %w", ErrInvalid, d.Key, err)
 	}
 	return value, nil
@@ -91,16 +100,17 @@ func (d Document[T]) Load(ctx context.Context, l *Ledger) (*State[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	h, err := l.head(g, d.Key)
+	h, err := l.documents.Head(g, d.Key)
 	if err != nil {
 		return nil, err
 	}
-	s := &State[T]{revision: h.Revision, token: h.token()}
-	if s.Value, err = d.decode(h.value, h.SchemaVersion); err != nil {
+	s := &State[T]{revision: h.Revision.Revision, token: h.Token()}
+	if s.Value, err = d.decode(h.Value, h.SchemaVersion); err != nil {
 		return nil, err
-	} else if d.Merge == nil {
+	}
+	if d.Merge == nil {
 		l.warnOfRivals(h)
-	} else if h.rivals != nil {
+	} else if h.HasRivals() {
 		if s.Value, err = d.mergeRivals(l, g, s.Value); err != nil {
 			return nil, err
 		}
@@ -113,25 +123,17 @@ func (d Document[T]) Load(ctx context.Context, l *Ledger) (*State[T], error) {
 
 // mergeRivals takes in what other machines wrote before a sync.
 func (d Document[T]) mergeRivals(l *Ledger, g *fold.Graph, ours T) (T, error) {
-	r := l.revisions(g, d.Key)
-	defer r.stop()
-	decoded := func(i int) (value T, err error) {
-		if i < 0 {
-			return d.initial(), nil
-		}
-		text, _, err := r.value(i)
-		if err != nil {
-			return value, err
-		}
-		return d.decode(text, r.list[i].SchemaVersion)
+	rivals, err := l.documents.Rivals(g, d.Key)
+	if err != nil {
+		return ours, err
 	}
-	r.has(0)
-	for _, rival := range r.rivals() {
-		base, baseErr := decoded(r.common(rival))
-		theirs, err := decoded(rival)
-		if err = errors.Join(baseErr, err); err != nil {
+	for _, rival := range rivals {
+		base, baseErr := d.decode(rival.Base.Value, rival.Base.SchemaVersion)
+		theirs, theirsErr := d.decode(rival.Theirs.Value, rival.Theirs.SchemaVersion)
+		if err := errors.Join(baseErr, theirsErr); err != nil {
 			return ours, err
-		} else if ours, err = d.merge(base, ours, theirs); err != nil {
+		}
+		if ours, err = d.merge(base, ours, theirs); err != nil {
 			return ours, err
 		}
 	}
@@ -153,7 +155,9 @@ func (d Document[T]) Save(ctx context.Context, r Recorder, s *State[T]) error {
 		text, err := d.encode(s.Value)
 		if err != nil {
 			return err
-		} else if saved, err := d.put(ctx, r, s, text); saved || err != nil {
+		}
+		saved, err := d.put(ctx, r, s, text)
+		if saved || err != nil {
 			return err
 		}
 		theirs, err := d.Load(ctx, r.ledger)
@@ -168,21 +172,24 @@ func (d Document[T]) Save(ctx context.Context, r Recorder, s *State[T]) error {
 
 // put saves a value unless the document has moved on from s. It leaves s.Value alone.
 func (d Document[T]) put(ctx context.Context, r Recorder, s *State[T], text []byte) (saved bool, err error) {
-	var after *head
-	err = r.ledger.submit(ctx, func(t *tx) error {
-		if finished(t.graph, r.run) && s.outlivesRun {
-			r.run = ""
+	var after *state.Head
+	err = r.ledger.write(ctx, write.Grouped, func(t *write.Tx) error {
+		if record.Finished(t.Graph, r.by.Run) && s.outlivesRun {
+			r.by.Run = ""
 		}
-		h, err := t.ledger.head(t.graph, d.Key)
-		if after = nil; err == nil && h.token() == s.token {
-			after, err = t.save(r, h, StateChange{Key: d.Key, Value: text, SchemaVersion: d.version(), Ephemeral: append([]string{}, d.Ephemeral...)})
+		after = nil
+		h, err := r.ledger.documents.Head(t.Graph, d.Key)
+		if err != nil || h.Token() != s.token {
+			return err
 		}
+		change := StateChange{Key: d.Key, Value: text, SchemaVersion: d.version(), Ephemeral: append([]string{}, d.Ephemeral...)}
+		after, err = r.ledger.documents.Save(t, r.by, h, change)
 		return err
 	})
 	if err != nil || after == nil {
 		return false, err
 	}
-	s.revision, s.token, s.base = after.Revision, after.token(), text
+	s.revision, s.token, s.base = after.Revision.Revision, after.Token(), text
 	return true, nil
 }
 
@@ -195,13 +202,16 @@ func (d Document[T]) rebase(s, theirs *State[T]) error {
 	ours, err := d.encode(s.Value)
 	if err = cmp.Or(baseErr, err); err != nil {
 		return err
-	} else if theirs.Value, err = d.merge(base, s.Value, theirs.Value); err == nil {
-		s.Value, s.revision, s.token, s.base = theirs.Value, theirs.revision, theirs.token, theirs.base
+	}
+	merged, err := d.merge(base, s.Value, theirs.Value)
+	if err == nil {
+		s.Value, s.revision, s.token, s.base = merged, theirs.revision, theirs.token, theirs.base
 		return nil
 	}
 	// A merge that failed halfway may have changed our maps, and the next would count that twice.
 	var before T
-	if now, _ := d.encode(s.Value); !bytes.Equal(now, ours) && json.Unmarshal(ours, &before) == nil {
+	now, _ := d.encode(s.Value)
+	if !bytes.Equal(now, ours) && json.Unmarshal(ours, &before) == nil {
 		s.Value = before
 	}
 	return err
@@ -214,15 +224,19 @@ func (d Document[T]) Update(ctx context.Context, r Recorder, change func(*T) err
 		s, err := d.Load(ctx, r.ledger)
 		if err != nil {
 			return nil, err
-		} else if err := change(&s.Value); err != nil {
+		}
+		if err := change(&s.Value); err != nil {
 			return nil, err
 		}
 		text, err := d.encode(s.Value)
 		if err != nil {
 			return nil, err
-		} else if saved, err := d.put(ctx, r, s, text); err != nil {
+		}
+		saved, err := d.put(ctx, r, s, text)
+		if err != nil {
 			return nil, err
-		} else if saved {
+		}
+		if saved {
 			return s, nil
 		}
 	}

@@ -12,12 +12,15 @@ import (
 
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/internal/envelope"
-	"github.com/foldlog/foldlog/internal/plumbing"
 	"github.com/foldlog/foldlog/internal/rawjson"
 	"github.com/foldlog/foldlog/internal/secrets"
+	"github.com/foldlog/foldlog/internal/storeapi"
+	"github.com/foldlog/foldlog/ledger/internal/gate"
+	"github.com/foldlog/foldlog/ledger/internal/record"
+	"github.com/foldlog/foldlog/ledger/internal/write"
 )
 
-// draft builds the pair that creates one node. The first fault sticks.
+// draft builds the pair that creates one node. It keeps the first error, so a helper checks only once.
 type draft struct {
 	id             ID
 	event, kind    string
@@ -25,9 +28,10 @@ type draft struct {
 	links          []envelope.Op
 	ends           []endpoint
 	about          ID
-	files          []plumbing.File
+	files          []storeapi.File
 	vetted         [2][]byte
-	generated, own bool
+	generated      bool // the caller did not choose the id
+	bookkeeping    bool
 	err            error
 }
 
@@ -43,7 +47,10 @@ func newDraft(event, kind string, id ID) *draft {
 	if generated {
 		id = ID(eventlog.NewID(strings.TrimSuffix(kind, "_call")))
 	}
-	return &draft{id: id, generated: generated, event: event, kind: kind, payload: make(rawjson.Object, 0, 512).Text("id", string(id)), props: make(rawjson.Object, 0, 448)}
+	return &draft{
+		id: id, generated: generated, event: event, kind: kind,
+		payload: make(rawjson.Object, 0, 512).Text("id", string(id)), props: make(rawjson.Object, 0, 448),
+	}
 }
 
 func (d *draft) fail(format string, args ...any) {
@@ -52,19 +59,23 @@ func (d *draft) fail(format string, args ...any) {
 	}
 }
 
+// fits reports whether the draft is sound so far, and can take a value of this size.
+func (d *draft) fits(size int) bool {
+	if d.err == nil && size > record.MaxEventBytes {
+		d.err = record.TooLarge(size)
+	}
+	return d.err == nil
+}
+
 // raw sets a key in both the event's payload and the node's props.
 func (d *draft) raw(key string, value []byte) {
-	if len(value) > maxEventBytes && d.err == nil {
-		d.err = tooLarge(len(value))
-	} else if d.err == nil {
+	if d.fits(len(value)) {
 		d.payload, d.props = d.payload.Raw(key, value), d.props.Raw(key, value)
 	}
 }
 
 func (d *draft) text(key, value string) {
-	if len(value) > maxEventBytes && d.err == nil {
-		d.err = tooLarge(len(value))
-	} else if d.err == nil {
+	if d.fits(len(value)) {
 		d.raw(key, rawjson.AppendString(nil, value))
 	}
 }
@@ -84,7 +95,7 @@ func (d *draft) titled(title, summary string) {
 func (d *draft) status(status Status) Status {
 	status = canonical(d.kind, status)
 	if status == "" && d.err == nil {
-		d.err = errStatus(d.kind, status)
+		d.err = gate.StatusError(d.kind, status)
 	}
 	d.text("status", string(status))
 	return status
@@ -94,7 +105,8 @@ func (d *draft) number(key string, value *float64) {
 	if value == nil {
 		d.raw(key, nil)
 		return
-	} else if math.IsNaN(*value) || math.IsInf(*value, 0) {
+	}
+	if math.IsNaN(*value) || math.IsInf(*value, 0) {
 		d.fail("its %s must be a finite number", key)
 		return
 	}
@@ -114,19 +126,8 @@ func (d *draft) metadata(metadata json.RawMessage) { d.raw("metadata", d.json("m
 
 // json returns a caller's JSON once it is known to be one value, or {} for none.
 func (d *draft) json(key string, value json.RawMessage) []byte {
-	if err := checkJSON(key, value); err != nil && d.err == nil {
-		d.err = err
-	}
+	d.err = cmp.Or(d.err, record.CheckJSON(key, value))
 	return rawjson.OrEmpty(value)
-}
-
-func checkJSON(what string, value json.RawMessage) error {
-	if len(value) > maxEventBytes {
-		return tooLarge(len(value))
-	} else if err := rawjson.Validate(rawjson.OrEmpty(value), maxDepth); err != nil {
-		return fmt.Errorf("%w %s: %w", ErrInvalid, what, err)
-	}
-	return nil
 }
 
 // to adds a relation from the new node, unless the other end is empty.
@@ -138,10 +139,9 @@ func (d *draft) from(other ID, rel string, kinds ...string) { d.link(other, rel,
 func (d *draft) link(from ID, rel string, to, other ID, kinds []string) {
 	if other == "" {
 		return
-	} else if d.about == "" {
-		d.about = other
 	}
-	d.links = append(d.links, CreateRelation(from, rel, to, nil).op)
+	d.about = cmp.Or(d.about, other)
+	d.links = append(d.links, record.Relate(from, rel, to))
 	d.ends = append(d.ends, endpoint{rel, other, kinds})
 }
 
@@ -150,25 +150,24 @@ func (d *draft) attach(artifacts []Artifact) {
 	list := make([][]byte, len(artifacts))
 	for i, a := range artifacts {
 		d.json("artifact metadata", a.Metadata)
-		list[i] = artifactJSON(a)
-		d.links = append(d.links, AttachArtifact(d.id, a).op)
+		list[i] = record.ArtifactJSON(a)
+		d.links = append(d.links, record.Attach(d.id, a))
 	}
 	d.payload = d.payload.Raw("artifacts", rawjson.Array(list))
 }
 
 // keep has content stored with the record, and returns the artifact that points to it.
-func (d *draft) keep(t *tx, a Artifact, name string, data []byte) Artifact {
-	file, err := t.prepareContent(&a, name, data)
-	d.files, d.err = append(d.files, file), cmp.Or(d.err, err)
+func (d *draft) keep(t *write.Tx, a Artifact, name string, data []byte) Artifact {
+	file, err := prepareContent(t, &a, name, data)
+	d.files = append(d.files, file)
+	d.err = cmp.Or(d.err, err)
 	return a
 }
-
-func actorJSON(a Actor) []byte { return rawjson.Object{}.Text("kind", a.Kind).Text("id", a.ID) }
 
 // create records a draft and returns its id.
 func (r Recorder) create(ctx context.Context, d *draft) (ID, error) {
 	d.vet()
-	return r.createWith(ctx, d, func(t *tx) error { return t.create(r, d) })
+	return r.createWith(ctx, d, func(t *write.Tx) error { return d.stage(t, r.by) })
 }
 
 // vet scans a draft before the lock is taken, so that callers scan side by side.
@@ -176,10 +175,10 @@ func (r Recorder) create(ctx context.Context, d *draft) (ID, error) {
 func (d *draft) vet() {
 	var guard secrets.Guard
 	for i, part := range [...]*rawjson.Object{&d.payload, &d.props} {
-		if d.err != nil || len(*part) > maxEventBytes {
+		if d.err != nil || len(*part) > record.MaxEventBytes {
 			return
 		}
-		value, err := rawjson.Strict(*part, maxDepth-opLevel)
+		value, err := rawjson.Strict(*part, record.MaxDepth-record.OpLevel)
 		if err == nil {
 			_, err = guard.JSON(value)
 		}
@@ -191,34 +190,37 @@ func (d *draft) vet() {
 }
 
 // createWith is create for a record that needs the graph to be completed.
-func (r Recorder) createWith(ctx context.Context, d *draft, work func(*tx) error) (ID, error) {
+func (r Recorder) createWith(ctx context.Context, d *draft, work func(*write.Tx) error) (ID, error) {
 	if d.err != nil {
 		return "", d.err
 	}
 	given := *d
-	if err := r.ledger.submit(ctx, func(t *tx) error {
+	err := r.ledger.write(ctx, write.Grouped, func(t *write.Tx) error {
 		*d = given // the work may run again, and adds to the draft in place
 		d.payload, d.props = slices.Clip(d.payload), slices.Clip(d.props)
 		return work(t)
-	}); err != nil {
+	})
+	if err != nil {
 		return "", err
 	}
 	return d.id, nil
 }
 
-func (t *tx) create(r Recorder, d *draft) error {
+// stage checks what the draft links to, and has the transaction record it.
+func (d *draft) stage(t *write.Tx, by record.Author) error {
 	for _, end := range d.ends {
-		if kind, ok := t.graph.Kind(end.id); ok && end.kinds != nil && !slices.Contains(end.kinds, kind) {
+		kind, exists := t.Graph.Kind(end.id)
+		if exists && end.kinds != nil && !slices.Contains(end.kinds, kind) {
 			d.fail("%q is a %s, where %s needs a %s", end.id, kind, end.field, strings.Join(end.kinds, " or "))
 		}
 	}
 	if d.err != nil {
 		return d.err
 	}
-	ops := append([]envelope.Op{{Type: envelope.CreateNode, ID: []byte(d.id), Label: []byte(d.kind), Data: rawjson.OrEmpty(d.props)}}, d.links...)
-	p := pair{kind: d.event, payload: d.payload, ops: ops, about: d.about, files: d.files, own: d.own, vetted: d.vetted}
+	ops := append([]envelope.Op{record.Create(d.id, d.kind, d.props)}, d.links...)
+	p := record.Pair{Kind: d.event, Payload: d.payload, Ops: ops, About: d.about, Files: d.files, Bookkeeping: d.bookkeeping, Vetted: d.vetted}
 	if d.generated {
-		p.generated = d.id
+		p.Generated = d.id
 	}
-	return t.record(r, p)
+	return t.Record(by, p)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/ledger/internal/write"
 )
 
 // Eval is one test, usually of a patch.
@@ -28,7 +29,7 @@ func (r Recorder) RecordEval(ctx context.Context, eval Eval) (ID, error) {
 	d.number("score", eval.Score)
 	d.metadata(eval.Metadata)
 	d.from(eval.Patch, fold.ValidatedBy, fold.KindPatch)
-	return r.createWith(ctx, d, func(t *tx) error {
+	return r.createWith(ctx, d, func(t *write.Tx) error {
 		artifacts := slices.Clone(eval.Artifacts)
 		if len(eval.Output) > 0 {
 			artifacts = append(artifacts, d.keep(t, Artifact{Kind: "eval.output"}, "the eval's output", eval.Output))
@@ -36,6 +37,6 @@ func (r Recorder) RecordEval(ctx context.Context, eval Eval) (ID, error) {
 		if len(artifacts) > 0 {
 			d.attach(artifacts)
 		}
-		return t.create(r, d)
+		return d.stage(t, r.by)
 	})
 }

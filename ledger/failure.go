@@ -45,8 +45,8 @@ func (r Recorder) RecordObservation(ctx context.Context, observation Observation
 	d := newDraft("observation.created", fold.KindObservation, observation.ID)
 	d.titled(observation.Title, observation.Summary)
 	d.metadata(observation.Metadata)
-	d.payload = d.payload.Nullable("observed_in", string(r.run))
-	d.to(fold.Observes, cmp.Or(observation.Observes, r.run))
+	d.payload = d.payload.Nullable("observed_in", string(r.by.Run))
+	d.to(fold.Observes, cmp.Or(observation.Observes, r.by.Run))
 	return r.create(ctx, d)
 }
 

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 
 	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/ledger/internal/record"
 )
 
 // Goal is something that the agent wants.
@@ -22,9 +23,9 @@ func (r Recorder) RecordGoal(ctx context.Context, goal Goal) (ID, error) {
 	d := newDraft("goal.created", fold.KindGoal, goal.ID)
 	d.titled(goal.Title, goal.Summary)
 	d.status(cmp.Or(goal.Status, fold.Open))
-	owner := cmp.Or(goal.Owner, r.actor)
+	owner := cmp.Or(goal.Owner, r.by.Actor)
 	d.err = cmp.Or(d.err, owner.Validate())
-	d.raw("owner", actorJSON(owner))
+	d.raw("owner", record.ActorJSON(owner))
 	d.metadata(goal.Metadata)
 	return r.create(ctx, d)
 }
@@ -44,7 +45,7 @@ func (r Recorder) RecordTask(ctx context.Context, task Task) (ID, error) {
 	d.titled(task.Title, task.Summary)
 	d.status(cmp.Or(task.Status, fold.Open))
 	d.metadata(task.Metadata)
-	d.payload = d.payload.Nullable("goal", string(task.Goal)).Raw("created_by", actorJSON(r.actor))
+	d.payload = d.payload.Nullable("goal", string(task.Goal)).Raw("created_by", record.ActorJSON(r.by.Actor))
 	d.to(fold.Serves, task.Goal, fold.KindGoal)
 	return r.create(ctx, d)
 }

@@ -12,7 +12,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"sync"
 	"time"
@@ -20,6 +19,11 @@ import (
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/gitstore"
+	"github.com/foldlog/foldlog/internal/secrets"
+	"github.com/foldlog/foldlog/ledger/internal/gate"
+	"github.com/foldlog/foldlog/ledger/internal/record"
+	"github.com/foldlog/foldlog/ledger/internal/state"
+	"github.com/foldlog/foldlog/ledger/internal/write"
 )
 
 // Options configures a [Ledger]. The zero value is the safe one.
@@ -58,27 +62,22 @@ func (o Options) repo() gitstore.Options {
 // Ledger is an open agent. Its own helpers record outside any run.
 type Ledger struct {
 	Recorder
-	store eventlog.Store
-	repo  *gitstore.Repo // nil over any other store
+	store write.Store
+	log   *write.Log
 	opts  Options
-	// source is the ledger that an in-memory fork takes its rules and content from.
-	source *Ledger
-	queue  queue
-	// contents keeps attached content, by path, over a store that has no files.
-	contents  sync.Map
-	heads     sync.Map // the last read of each state document, by key
-	behaviors behaviors
-
-	mu          sync.Mutex // guards the rest; a writer takes it after the store's lock
-	folder      *fold.Folder
-	rules       *rules
-	closed      bool
-	projections map[string]Projection
+	// source is the ledger that an in-memory fork takes older content from.
+	source      *Ledger
+	documents   state.Documents
+	behaviors   behaviors
+	projections sync.Map // of each Projection, by its path
 }
 
 // Init makes dir a complete, committed agent repo and opens it. It is safe to
 // repeat, and safe in an existing git repository.
 func Init(ctx context.Context, dir string, opts Options) (*Ledger, error) {
+	if err := new(secrets.Guard).Name("the agent's id", opts.Agent); err != nil {
+		return nil, err
+	}
 	repo, err := gitstore.Init(ctx, dir, gitstore.Layout{Agent: opts.Agent, SingleFile: opts.SingleFile}, opts.repo())
 	if err != nil {
 		return nil, err
@@ -96,44 +95,37 @@ func Open(ctx context.Context, dir string, opts Options) (*Ledger, error) {
 }
 
 // New opens a ledger over any store, such as [eventlog.NewMemory], and takes
-// over the closing of it.
+// over the closing of it. A wrapped store keeps its rules and commits; see [eventlog.Store].
 func New(ctx context.Context, store eventlog.Store, opts Options) (*Ledger, error) {
-	l := &Ledger{store: store, opts: opts, rules: new(rules), queue: queue{leader: make(chan struct{}, 1)}}
-	var folding fold.Options
-	if opts.Progress != nil {
-		folding.Progress = func(done, total int64) { opts.Progress("folding", done, total) }
-	}
-	if repo, ok := store.(*gitstore.Repo); ok {
-		l.repo = repo
-	}
-	if named, ok := store.(interface{ AgentID() string }); ok {
-		l.opts.Agent = named.AgentID()
-	}
-	if cache := l.CacheDir(); cache != "" {
-		folding.Cache = filepath.Join(cache, "graph")
-	}
-	l.Recorder = Recorder{ledger: l, actor: cmp.Or(opts.Actor, Actor{Kind: "agent", ID: cmp.Or(l.opts.Agent, "agent")})}
-	l.folder = fold.NewFolder(store, folding)
-	err := l.actor.Validate()
-	if err == nil {
-		err = l.load(ctx)
-	}
-	if err != nil {
-		return nil, errors.Join(err, store.Close())
-	}
-	return l, nil
+	return open(ctx, store, opts, nil)
 }
 
-func (l *Ledger) load(ctx context.Context) error {
-	g, err := l.Graph(ctx)
+// open is New, with the rules for a store that keeps none.
+func open(ctx context.Context, store eventlog.Store, opts Options, rules *gate.Rules) (*Ledger, error) {
+	l := &Ledger{store: write.Resolve(ctx, store), opts: opts}
+	if l.store.Home != nil {
+		l.opts.Agent = l.store.Home.AgentID()
+	}
+	actor := cmp.Or(opts.Actor, Actor{Kind: "agent", ID: cmp.Or(l.opts.Agent, "agent")})
+	if err := actor.Validate(); err != nil {
+		return nil, errors.Join(err, store.Close())
+	}
+	writing := write.Options{Redact: opts.Redact, UngatedPromotion: opts.UngatedPromotion, Gates: opts.Gates, Rules: rules}
+	writing.Folding.Progress = func(done, total int64) { l.Progress("folding", done, total) }
+	if cache := l.CacheDir(); cache != "" {
+		writing.Folding.Cache = filepath.Join(cache, "graph")
+	}
+	log, g, err := write.Open(ctx, l.store, writing)
 	if err != nil {
-		return err
+		return nil, errors.Join(err, store.Close())
 	}
 	for _, warning := range g.Warnings() {
 		l.warn(warning)
 	}
-	_ = l.folder.Save() // a reader that cannot write a checkpoint still works
-	return nil
+	l.log = log
+	l.Recorder = Recorder{ledger: l, by: record.Author{Actor: actor}}
+	l.documents.Content = l.Content
+	return l, nil
 }
 
 func (l *Ledger) warn(message string) {
@@ -142,38 +134,31 @@ func (l *Ledger) warn(message string) {
 	}
 }
 
-var errClosed = fmt.Errorf("the ledger is closed, so it is %w", ErrReadOnly)
-
 // Graph returns the graph with all that any writer has recorded so far. It is
-// frozen: later records do not change it.
-func (l *Ledger) Graph(ctx context.Context) (*fold.Graph, error) {
-	if t := l.batching(ctx); t != nil {
-		return t.graph, nil
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.closed {
-		return nil, errClosed
-	}
-	return l.folder.Update(ctx)
-}
+// frozen: later records do not change it. While this ledger is writing or
+// committing, Graph does not wait, and returns the last graph that is durable.
+func (l *Ledger) Graph(ctx context.Context) (*fold.Graph, error) { return l.log.Graph(ctx) }
 
-// Store returns the store beneath the ledger, for reading its events.
-func (l *Ledger) Store() eventlog.Reader { return l.store }
+// Store returns the store that the ledger was opened over, for reading its events.
+func (l *Ledger) Store() eventlog.Reader { return l.store.Store }
 
 // Repo returns the agent repo, which has the identity, skills and executor. It is nil over any other store.
-func (l *Ledger) Repo() *gitstore.Repo { return l.repo }
+func (l *Ledger) Repo() *gitstore.Repo { return l.store.Repo }
+
+// CacheDir returns a local folder for files that can always be rebuilt, or the empty string if there is none.
+func (l *Ledger) CacheDir() string {
+	if l.store.Cache == nil || l.opts.NoCache {
+		return ""
+	}
+	return l.store.Cache.CacheDir()
+}
+
+// Progress passes on to [Options.Progress] how far the building of something in [Ledger.CacheDir] has come.
+func (l *Ledger) Progress(step string, done, total int64) {
+	if l.opts.Progress != nil {
+		l.opts.Progress(step, done, total)
+	}
+}
 
 // Close releases the ledger. Open runs stay open, and graphs stay readable.
-func (l *Ledger) Close() error {
-	l.mu.Lock()
-	closed := l.closed
-	if l.closed = true; !closed {
-		_ = l.folder.Save()
-	}
-	l.mu.Unlock()
-	if closed {
-		return nil
-	}
-	return l.store.Close()
-}
+func (l *Ledger) Close() error { return l.log.Close() }

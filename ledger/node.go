@@ -9,10 +9,9 @@ import (
 	"github.com/foldlog/foldlog/internal/packs"
 	"github.com/foldlog/foldlog/internal/rawjson"
 	"github.com/foldlog/foldlog/internal/remedy"
+	"github.com/foldlog/foldlog/ledger/internal/record"
+	"github.com/foldlog/foldlog/ledger/internal/write"
 )
-
-// nodeCreated is the event of a node whose kind has no event of its own.
-const nodeCreated = "node.created"
 
 // Node is a node of a kind that a pack declares.
 type Node struct {
@@ -30,10 +29,11 @@ type Link struct {
 
 // RecordNode records a node of the caller's own kind, with its relations.
 func (r Recorder) RecordNode(ctx context.Context, node Node) (ID, error) {
-	d := newDraft(nodeCreated, cmp.Or(node.Kind, "node"), node.ID)
+	d := newDraft(record.NodeCreated, cmp.Or(node.Kind, "node"), node.ID)
+	kind := record.Spelled(node.Kind, packs.Kinds)
 	if node.Kind == "" {
 		d.fail("it needs a kind")
-	} else if kind := spelled(node.Kind, packs.Kinds); slices.Contains(packs.Kinds, kind) && kind != "policy" && kind != "behavior" {
+	} else if slices.Contains(packs.Kinds, kind) && kind != "policy" && kind != "behavior" {
 		d.fail("this kind has a helper of its own")
 		d.err = remedy.Run(d.err, "list the helpers", "foldlog", "record", "--help")
 	}
@@ -44,9 +44,9 @@ func (r Recorder) RecordNode(ctx context.Context, node Node) (ID, error) {
 		}
 		d.to(link.Rel, link.To)
 	}
-	return r.createWith(ctx, d, func(t *tx) error {
-		d.kind = spelled(d.kind, t.rules.vocabulary.AllKinds())
+	return r.createWith(ctx, d, func(t *write.Tx) error {
+		d.kind = record.Spelled(d.kind, t.Rules().Vocabulary.AllKinds())
 		d.payload = d.payload.Text("kind", d.kind).Raw("props", rawjson.OrEmpty(node.Props))
-		return t.create(r, d)
+		return d.stage(t, r.by)
 	})
 }

@@ -8,8 +8,9 @@ import (
 
 	"github.com/foldlog/foldlog/internal/envelope"
 	"github.com/foldlog/foldlog/internal/packs"
-	"github.com/foldlog/foldlog/internal/plain"
 	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/ledger/internal/record"
+	"github.com/foldlog/foldlog/ledger/internal/write"
 )
 
 // Op is one of the format's seven graph ops. Props are a JSON object; nil is the empty one.
@@ -20,12 +21,12 @@ type Op struct {
 
 // CreateNode makes a node.
 func CreateNode(id ID, kind string, props json.RawMessage) Op {
-	return Op{op: envelope.Op{Type: envelope.CreateNode, ID: []byte(id), Label: []byte(kind), Data: rawjson.OrEmpty(props)}}
+	return Op{op: record.Create(id, kind, props)}
 }
 
 // UpdateNode merges props into a node's, key by key. Null is stored, and removes nothing.
 func UpdateNode(id ID, props json.RawMessage) Op {
-	return Op{op: envelope.Op{Type: envelope.UpdateNode, ID: []byte(id), Data: rawjson.OrEmpty(props)}}
+	return Op{op: record.Update(id, props)}
 }
 
 // TombstoneNode withdraws a node.
@@ -36,34 +37,19 @@ func MarkStale(id ID, reason string) Op { return reasonOp(envelope.MarkStale, id
 
 // AttachArtifact adds an artifact to a node.
 func AttachArtifact(id ID, a Artifact) Op {
-	return Op{op: envelope.Op{Type: envelope.AttachArtifact, ID: []byte(id), Data: artifactJSON(a)}, err: checkJSON("metadata", a.Metadata)}
+	return Op{op: record.Attach(id, a), err: record.CheckJSON("metadata", a.Metadata)}
 }
 
 // CreateRelation adds a relation. A baseline one may be spelled in any letter case, with - or _.
 func CreateRelation(from ID, rel string, to ID, props json.RawMessage) Op {
-	op := DeleteRelation(from, rel, to)
-	op.op.Type, op.op.Data = envelope.CreateRelation, rawjson.OrEmpty(props)
-	return op
+	op := record.Relate(from, rel, to)
+	op.Data = rawjson.OrEmpty(props)
+	return Op{op: op}
 }
 
 // DeleteRelation removes every such relation.
 func DeleteRelation(from ID, rel string, to ID) Op {
-	return Op{op: envelope.Op{Type: envelope.DeleteRelation, ID: []byte(from), Label: []byte(spelled(rel, packs.Relations)), To: []byte(to)}}
-}
-
-// spelled returns a word as the vocabulary spells it, or else as it was given.
-func spelled[W ~string](word W, vocabulary []W) W {
-	for _, known := range vocabulary {
-		if word == known {
-			return known
-		}
-	}
-	for _, known := range vocabulary {
-		if plain.SameWord(word, known) {
-			return known
-		}
-	}
-	return word
+	return Op{op: envelope.Op{Type: envelope.DeleteRelation, ID: []byte(from), Label: []byte(record.Spelled(rel, packs.Relations)), To: []byte(to)}}
 }
 
 // MarshalJSON encodes the op as the format does.
@@ -76,7 +62,7 @@ func (o Op) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON reads an op in the format's form, such as {"MarkStale":{"id":"a","reason":"old"}}.
 func (o *Op) UnmarshalJSON(data []byte) error {
-	strict, err := rawjson.Strict(data, maxDepth)
+	strict, err := rawjson.Strict(data, record.MaxDepth)
 	var ops []envelope.Op
 	if err == nil {
 		ops, err = envelope.ParseOps(rawjson.Array([][]byte{strict}))
@@ -100,12 +86,12 @@ func (r Recorder) Apply(ctx context.Context, ops ...Op) error {
 	if len(ops) == 0 {
 		return fmt.Errorf("%w: there are no ops to apply", ErrInvalid)
 	}
-	var p pair
+	var p record.Pair
 	for _, op := range ops {
 		if err := op.check(); err != nil {
 			return err
 		}
-		p.ops = append(p.ops, op.op)
+		p.Ops = append(p.Ops, op.op)
 	}
 	return r.record(ctx, p)
 }
@@ -121,14 +107,15 @@ type Event struct {
 
 // RecordEvent records a custom event and returns its id. The kinds that the helpers write are refused.
 func (r Recorder) RecordEvent(ctx context.Context, e Event) (id string, err error) {
-	if err := checkID("event kind", e.Kind); err != nil {
+	if err := record.CheckID("event kind", e.Kind); err != nil {
 		return "", err
-	} else if envelope.Paired(e.Kind) || e.Kind == envelope.OpsApplied {
+	}
+	if envelope.Paired(e.Kind) || e.Kind == envelope.OpsApplied {
 		return "", fmt.Errorf("%w event kind %q: it has a helper of its own, which also writes its ops", ErrInvalid, e.Kind)
 	}
-	err = r.ledger.submit(ctx, func(t *tx) error {
-		err := t.record(r, pair{kind: e.Kind, payload: rawjson.OrEmpty(bytes.TrimSpace(e.Payload)), about: e.About})
-		last, _ := t.graph.EventAt(t.graph.Events())
+	err = r.ledger.write(ctx, write.Grouped, func(t *write.Tx) error {
+		err := t.Record(r.by, record.Pair{Kind: e.Kind, Payload: rawjson.OrEmpty(bytes.TrimSpace(e.Payload)), About: e.About})
+		last, _ := t.Graph.EventAt(t.Graph.Events())
 		id = last.EventID
 		return err
 	})

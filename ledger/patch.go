@@ -11,6 +11,8 @@ import (
 	"github.com/foldlog/foldlog/internal/plain"
 	"github.com/foldlog/foldlog/internal/project"
 	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/ledger/internal/record"
+	"github.com/foldlog/foldlog/ledger/internal/write"
 )
 
 // Patch is a proposed change. It starts as Proposed.
@@ -60,11 +62,11 @@ func (p *Patch) ReadProject(ctx context.Context, dir, commits string) error {
 
 // ProposePatch records a patch. Outside a run it must address or advance something.
 func (r Recorder) ProposePatch(ctx context.Context, patch Patch) (ID, error) {
-	d := patch.draft(r.actor)
-	return r.createWith(ctx, d, func(t *tx) error {
-		version := rawjson.Member(firstProps(t.graph, d.id), "base_state_version") // a repeat keeps the first call's
+	d := patch.draft(r.by.Actor)
+	return r.createWith(ctx, d, func(t *write.Tx) error {
+		version := rawjson.Member(record.FirstProps(t.Graph, d.id), "base_state_version") // a repeat keeps the first call's
 		if version == nil {
-			version = strconv.AppendInt(nil, int64(t.graph.Version()), 10)
+			version = strconv.AppendInt(nil, int64(t.Graph.Version()), 10)
 		}
 		d.raw("base_state_version", version)
 		artifacts := slices.Clone(patch.Artifacts)
@@ -73,17 +75,18 @@ func (r Recorder) ProposePatch(ctx context.Context, patch Patch) (ID, error) {
 		}
 		for _, commit := range patch.Commits {
 			pinned, err := commitArtifact(patch.Base.Repo, commit)
-			if artifacts = append(artifacts, pinned); err != nil {
+			if err != nil {
 				return err
 			}
+			artifacts = append(artifacts, pinned)
 		}
 		d.attach(artifacts)
-		files, err := t.modifiesOps(d.id, patch.Modifies)
+		files, err := modifiesOps(t.Graph, d.id, patch.Modifies)
 		if err != nil {
 			return err
 		}
 		d.links = append(d.links, files...)
-		return t.create(r, d)
+		return d.stage(t, r.by)
 	})
 }
 
@@ -107,7 +110,7 @@ func (p Patch) draft(actor Actor) *draft {
 		d.to(fold.Addresses, id)
 	}
 	d.to(fold.Advances, p.Advances, fold.KindGoal, fold.KindTask)
-	d.payload = d.payload.Raw("evidence", stringsJSON(evidence)).Raw("created_by", actorJSON(actor))
+	d.payload = d.payload.Raw("evidence", record.StringsJSON(evidence)).Raw("created_by", record.ActorJSON(actor))
 	return d
 }
 
@@ -115,8 +118,9 @@ func listJSON[T json.Marshaler](d *draft, items []T) []byte {
 	list := make([][]byte, len(items))
 	for i, item := range items {
 		var err error
-		if list[i], err = item.MarshalJSON(); err == nil {
-			err = checkJSON("patch", list[i])
+		list[i], err = item.MarshalJSON()
+		if err == nil {
+			err = record.CheckJSON("patch", list[i])
 		}
 		if err != nil && d.err == nil {
 			d.err = err

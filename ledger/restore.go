@@ -37,7 +37,7 @@ func Restore(ctx context.Context, from Source, dir string, opts Options) (*Ledge
 		}
 	}
 	if from.Model != "" {
-		err = repo.Rebind(ctx, from.Model)
+		err = l.rebind(ctx, from.Model)
 	}
 	if err != nil {
 		return nil, errors.Join(err, l.Close())

@@ -7,10 +7,11 @@ import (
 	"strings"
 
 	"github.com/foldlog/foldlog/fold"
-	"github.com/foldlog/foldlog/internal/boundary"
 	"github.com/foldlog/foldlog/internal/envelope"
-	"github.com/foldlog/foldlog/internal/plumbing"
 	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/ledger/internal/gitops"
+	"github.com/foldlog/foldlog/ledger/internal/record"
+	"github.com/foldlog/foldlog/ledger/internal/write"
 )
 
 // RunSpec describes a run to start.
@@ -26,7 +27,7 @@ type RunSpec struct {
 type Run struct{ Recorder }
 
 // ID returns the run's id.
-func (r *Run) ID() ID { return r.run }
+func (r *Run) ID() ID { return r.by.Run }
 
 // StartRun starts a run. Many may be open at once.
 func (r Recorder) StartRun(ctx context.Context, spec RunSpec) (*Run, error) {
@@ -38,14 +39,14 @@ func (r Recorder) StartRun(ctx context.Context, spec RunSpec) (*Run, error) {
 		d.metadata(spec.Metadata)
 	}
 	d.to(fold.Serves, spec.Goal, fold.KindGoal)
-	r.run = d.id
+	r.by.Run = d.id
 	inside := r
-	inside.trigger = ""
-	_, err := r.createWith(ctx, d, func(t *tx) error {
-		if finished(t.graph, d.id) {
+	inside.by.Trigger = ""
+	_, err := r.createWith(ctx, d, func(t *write.Tx) error {
+		if record.Finished(t.Graph, d.id) {
 			return fmt.Errorf("run %q %w and has finished; choose another id", d.id, ErrExists)
 		}
-		return t.create(r, d)
+		return d.stage(t, r.by)
 	})
 	if err != nil {
 		return nil, err
@@ -59,19 +60,11 @@ func (l *Ledger) ResumeRun(ctx context.Context, id ID) (*Run, error) {
 	g, err := l.Graph(ctx)
 	if err != nil {
 		return nil, err
-	} else if _, err := g.RequireRun(id); err != nil {
+	}
+	if _, err := g.RequireRun(id); err != nil {
 		return nil, err
 	}
-	return &Run{Recorder{ledger: l, run: id, actor: l.actor}}, nil
-}
-
-func finished(g *fold.Graph, id ID) bool {
-	run, _ := g.Run(id)
-	return run.Finished != nil
-}
-
-func errFinished(run fold.Run) error {
-	return fmt.Errorf("%w: run %q has finished (%.80s); start a new one", ErrConflict, run.ID, run.Outcome)
+	return &Run{l.in(id)}, nil
 }
 
 // Ending describes how a run ended.
@@ -94,19 +87,21 @@ func (r *Run) Finish(ctx context.Context, outcome string, include ...string) (co
 func (r *Run) FinishWith(ctx context.Context, end Ending) (commit string, err error) {
 	if strings.TrimSpace(end.Outcome) == "" {
 		return "", fmt.Errorf("%w: finishing a run needs an outcome", ErrInvalid)
-	} else if err := checkJSON("metadata", end.Metadata); err != nil {
+	}
+	if err := record.CheckJSON("metadata", end.Metadata); err != nil {
 		return "", err
 	}
-	err = r.ledger.locked(ctx, func(t *tx) error {
-		files, err := t.collect(r.Recorder, end.Include)
+	err = r.ledger.write(ctx, write.Alone, func(t *write.Tx) error {
+		files, err := gitops.Collect(t, r.by, end.Include)
 		if err != nil {
 			return err
-		} else if err := t.finish(r.Recorder, end); err != nil {
+		}
+		if err := r.finish(t, end); err != nil {
 			return err
 		}
-		t.project(ctx)
-		if commit, err = t.closeRuns(r.run, files); err != nil {
-			return fmt.Errorf("run %q is finished and its events are safe, but the commit failed; finish it again to complete it: %w", r.run, err)
+		r.ledger.project(ctx, t)
+		if commit, err = gitops.CloseRuns(t, r.by.Run, files); err != nil {
+			return fmt.Errorf("run %q is finished and its events are safe, but the commit failed; finish it again to complete it: %w", r.by.Run, err)
 		}
 		return nil
 	})
@@ -114,41 +109,33 @@ func (r *Run) FinishWith(ctx context.Context, end Ending) (commit string, err er
 	return commit, err
 }
 
-// finish makes the run's end durable, unless it is.
-func (t *tx) finish(r Recorder, end Ending) error {
-	run, err := t.graph.RequireRun(r.run)
+// finish records run.finished and makes it durable, unless an earlier attempt already did.
+func (r *Run) finish(t *write.Tx, end Ending) error {
+	run, err := t.Graph.RequireRun(r.by.Run)
 	if err != nil {
 		return err
 	}
 	props := rawjson.Object{}.Text("outcome", end.Outcome)
 	if run.Finished != nil {
-		stored, err := t.guard().JSON(props)
-		if outcome, _ := rawjson.Text(stored, "outcome"); err != nil || outcome != run.Outcome {
+		stored, err := t.Guard().JSON(props)
+		outcome, _ := rawjson.Text(stored, "outcome")
+		if err != nil || outcome != run.Outcome {
 			return fmt.Errorf("%w: run %q has already finished, with the outcome %.200q", ErrConflict, run.ID, run.Outcome)
 		}
-		t.owed = true
-		return t.flush()
+		t.RelyOnLog()
+		return t.Flush()
 	}
 	if len(end.Metadata) > 0 {
 		props = props.Raw("metadata", end.Metadata)
 	}
-	p := pair{kind: envelope.RunFinished, payload: rawjson.Merge(rawjson.Object{}.Text("run_id", string(run.ID)), props)}
-	if _, hasNode := t.graph.Kind(run.ID); hasNode {
-		p.ops = []envelope.Op{UpdateNode(run.ID, json.RawMessage(props.Text("status", "finished"))).op}
+	p := record.Pair{Kind: envelope.RunFinished, Payload: rawjson.Merge(rawjson.Object{}.Text("run_id", string(run.ID)), props)}
+	if _, hasNode := t.Graph.Kind(run.ID); hasNode {
+		p.Ops = []envelope.Op{record.Update(run.ID, props.Text("status", "finished"))}
 	} else { // another runtime started it without one
-		p.ops = []envelope.Op{CreateNode(run.ID, fold.KindRun, json.RawMessage(props.Text("status", "finished").Text("task", run.Task))).op}
+		p.Ops = []envelope.Op{record.Create(run.ID, fold.KindRun, props.Text("status", "finished").Text("task", run.Task))}
 	}
-	if err := t.record(r, p); err != nil {
+	if err := t.Record(r.by, p); err != nil {
 		return err
 	}
-	return t.flush()
-}
-
-// closeRuns commits the runs that have finished, and returns the commit of the one named.
-func (t *tx) closeRuns(id ID, files []plumbing.File) (string, error) {
-	w, ok := t.writer.(repoWriter)
-	if !ok {
-		return "", nil
-	}
-	return w.CloseRuns(t.ctx, string(id), boundary.In(t.graph), files)
+	return t.Flush()
 }

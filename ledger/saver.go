@@ -54,9 +54,12 @@ func (s *Saver[T]) Flush(ctx context.Context) error {
 		text, err := s.take()
 		if err != nil {
 			return err
-		} else if saved, err := s.doc.put(ctx, s.recorder, s.state, text); saved || err != nil {
+		}
+		saved, err := s.doc.put(ctx, s.recorder, s.state, text)
+		if saved || err != nil {
 			return err
-		} else if s.doc.Merge == nil && bytes.Equal(text, s.state.base) {
+		}
+		if s.doc.Merge == nil && bytes.Equal(text, s.state.base) {
 			return nil // another writer has moved on, but nothing here is unsaved
 		}
 		theirs, err := s.doc.Load(ctx, s.recorder.ledger)

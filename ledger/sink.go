@@ -7,6 +7,7 @@ import (
 
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/plain"
+	"github.com/foldlog/foldlog/ledger/internal/record"
 )
 
 // Sink takes the callbacks of an agent loop. The calls carry their own ids, so
@@ -26,8 +27,6 @@ func (l *Ledger) Sink() Sink { return sink{l} }
 
 type sink struct{ ledger *Ledger }
 
-func (s sink) in(run ID) Recorder { return Recorder{ledger: s.ledger, run: run, actor: s.ledger.actor} }
-
 // runOf returns a recorder in the run of a call.
 func (s sink) runOf(ctx context.Context, call ID) (Recorder, fold.Node, error) {
 	g, err := s.ledger.Graph(ctx)
@@ -36,10 +35,10 @@ func (s sink) runOf(ctx context.Context, call ID) (Recorder, fold.Node, error) {
 	}
 	node, err := g.Require(call)
 	origin, _ := g.Origin(call)
-	if finished(g, origin.RunID) { // the result came late
+	if record.Finished(g, origin.RunID) { // the result came late
 		origin.RunID = ""
 	}
-	return s.in(origin.RunID), node, err
+	return s.ledger.in(origin.RunID), node, err
 }
 
 func (s sink) RunStarted(ctx context.Context, spec RunSpec) (ID, error) {
@@ -51,16 +50,16 @@ func (s sink) RunStarted(ctx context.Context, spec RunSpec) (ID, error) {
 }
 
 func (s sink) RunFinished(ctx context.Context, run ID, outcome string) error {
-	_, err := (&Run{s.in(run)}).Finish(ctx, outcome)
+	_, err := (&Run{s.ledger.in(run)}).Finish(ctx, outcome)
 	return err
 }
 
 func (s sink) ModelStarted(ctx context.Context, run ID, call ModelCall) (ID, error) {
-	return s.in(run).RecordModelCall(ctx, call)
+	return s.ledger.in(run).RecordModelCall(ctx, call)
 }
 
 func (s sink) ToolStarted(ctx context.Context, run ID, call ToolCall) (ID, error) {
-	return s.in(run).RecordToolCall(ctx, call)
+	return s.ledger.in(run).RecordToolCall(ctx, call)
 }
 
 func (s sink) ModelFinished(ctx context.Context, call ID, result CallResult) error {

@@ -10,16 +10,21 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/foldlog/foldlog/eventlog"
+	"github.com/foldlog/foldlog/internal/layout"
+	"github.com/foldlog/foldlog/internal/storeapi"
 )
 
-const (
-	rulesDir   = ".agent/"
-	contentDir = "artifacts/sha256/"
+var (
+	_ storeapi.Rulekeeper    = (*writer)(nil)
+	_ storeapi.Sharer        = (*writer)(nil)
+	_ storeapi.SharedStore   = (*Store)(nil)
+	_ eventlog.ContentReader = (*Store)(nil)
+	_ storeapi.Home          = (*Store)(nil)
+	_ storeapi.Cache         = (*Store)(nil)
 )
 
 // File is a file that the workers share: a rule, a skill, or part of the identity.
@@ -78,7 +83,8 @@ func (s *Store) Attached(ctx context.Context) (paths []string, err error) {
 func (s *Store) ReadFile(name string) (data []byte, err error) {
 	if err := checkPath(name); err != nil {
 		return nil, err
-	} else if data, ok := s.waiting.Load(name); ok {
+	}
+	if data, ok := s.waiting.Load(name); ok {
 		return present(data.([]byte)), nil
 	}
 	err = s.run(context.Background(), func(ctx context.Context, conn *pgx.Conn) error {
@@ -94,10 +100,11 @@ func (s *Store) ReadFile(name string) (data []byte, err error) {
 // the known one it returns no files, and costs no round trip.
 func (w *writer) Rules(known string) (revision string, files map[string][]byte, err error) {
 	at := w.hold.state.revision
-	if revision = strconv.FormatInt(at, 10); revision == known {
+	revision = strconv.FormatInt(at, 10)
+	if revision == known {
 		return revision, nil, nil
 	}
-	rules, err := w.store.shared(context.Background(), w.run, rulesDir, at)
+	rules, err := w.store.shared(context.Background(), w.run, layout.Rules+"/", at)
 	if err != nil {
 		return "", nil, err
 	}
@@ -125,8 +132,8 @@ func (w *writer) forgetContent() {
 
 // Put has the next Append store content under artifacts/sha256/, in the same transaction as its lines.
 func (w *writer) Put(name string, data []byte) error {
-	if checkPath(name) != nil || !strings.HasPrefix(name, contentDir) {
-		return fmt.Errorf("%w path %q: the store keeps content only under %s", eventlog.ErrInvalid, name, contentDir)
+	if checkPath(name) != nil || !layout.Under(layout.ContentDir, name) {
+		return fmt.Errorf("%w path %q: the store keeps content only under %s", eventlog.ErrInvalid, name, layout.ContentDir)
 	}
 	data = present(data)
 	w.content = append(w.content, File{Path: name, Data: data})
@@ -146,7 +153,8 @@ func (w *writer) Share(ctx context.Context, files map[string][]byte) (changed, r
 	fresh := maps.Clone(files)
 	for _, f := range old {
 		if data, kept := files[f.Path]; kept && bytes.Equal(data, f.Data) {
-			if delete(fresh, f.Path); f.Declared { // from now on it is the repo's to change
+			delete(fresh, f.Path)
+			if f.Declared { // from now on it is the repo's to change
 				c.files = append(c.files, File{Path: f.Path, Data: f.Data})
 			}
 		} else if !kept && !f.Declared {

@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/foldlog/foldlog/eventlog"
+	"github.com/foldlog/foldlog/internal/storeapi"
 )
 
 // state is all that a write may have been validated against. Only the lock's holder changes it.
@@ -39,6 +40,7 @@ func (s *Store) Lock(ctx context.Context) (eventlog.Writer, error) {
 	if err != nil {
 		return nil, err
 	}
+	storeapi.Reveal[eventlog.Writer](ctx, w)
 	return w, nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/foldlog/foldlog/eventlog"
+	"github.com/foldlog/foldlog/internal/storeapi"
 )
 
 // streamID indexes streamNames.
@@ -34,6 +35,7 @@ func identify(stream eventlog.Stream) (streamID, error) {
 
 // Read implements [eventlog.Reader]. It takes no lock, and costs one round trip when nothing is new.
 func (s *Store) Read(ctx context.Context, stream eventlog.Stream, from eventlog.Cursor, visit func(eventlog.Part) error) (eventlog.Cursor, error) {
+	storeapi.Reveal[eventlog.Store](ctx, s)
 	id, err := identify(stream)
 	if err != nil {
 		return from, err

@@ -14,7 +14,7 @@ import (
 
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/internal/pgtest"
-	"github.com/foldlog/foldlog/internal/plumbing"
+	"github.com/foldlog/foldlog/internal/storeapi"
 	"github.com/foldlog/foldlog/internal/storetest"
 	"github.com/foldlog/foldlog/ledger"
 	"github.com/foldlog/foldlog/pgstore"
@@ -171,15 +171,15 @@ func TestFiles(t *testing.T) {
 	rules := func(known string) (string, map[string][]byte) {
 		w, err := b.Lock(t.Context())
 		require.NoError(t, err)
-		revision, files, err := w.(plumbing.Rulekeeper).Rules(known)
+		revision, files, err := w.(storeapi.Rulekeeper).Rules(known)
 		require.NoError(t, err)
 		require.NoError(t, w.Unlock())
 		return revision, files
 	}
 	require.NoError(t, a.Atomically(t.Context(), func(w eventlog.Writer) error {
-		_, _, err := w.(plumbing.Sharer).Share(t.Context(), map[string][]byte{".agent/old": []byte("1"), ".agent/empty": nil, "skills/a": []byte("2")})
-		require.NoError(t, w.(plumbing.Rulekeeper).Declare(t.Context(), ".agent/own", []byte("3")))
-		require.NoError(t, w.(plumbing.Sharer).Put("artifacts/sha256/ab/c", []byte("4")))
+		_, _, err := w.(storeapi.Sharer).Share(t.Context(), map[string][]byte{".agent/old": []byte("1"), ".agent/empty": nil, "skills/a": []byte("2")})
+		require.NoError(t, w.(storeapi.Rulekeeper).Declare(t.Context(), ".agent/own", []byte("3")))
+		require.NoError(t, w.(storeapi.Sharer).Put("artifacts/sha256/ab/c", []byte("4")))
 		_, unread := a.ReadFile("artifacts/sha256/ab/c")
 		assert.NoError(t, unread, "a batch reads what it has attached")
 		return err
@@ -190,7 +190,7 @@ func TestFiles(t *testing.T) {
 	assert.Nil(t, files)
 
 	share := func(w eventlog.Writer) error {
-		changed, removed, err := w.(plumbing.Sharer).Share(t.Context(), map[string][]byte{".agent/empty": nil, "skills/a": []byte("5")})
+		changed, removed, err := w.(storeapi.Sharer).Share(t.Context(), map[string][]byte{".agent/empty": nil, "skills/a": []byte("5")})
 		assert.Equal(t, [][]string{{"skills/a"}, {".agent/old"}}, [][]string{changed, removed})
 		return err
 	}

@@ -102,14 +102,16 @@ func (w *writer) commit(ctx context.Context, c change) error {
 					return err
 				}
 			}
-			if inDoubt = false; landed && h.state == after || !landed && h.state == before {
+			inDoubt = false
+			if landed && h.state == after || !landed && h.state == before {
 				w.hold = h
 			} else {
 				h.release()
 			}
 			if landed {
 				return nil
-			} else if w.hold != h {
+			}
+			if w.hold != h {
 				return eventlog.ErrLockLost
 			}
 		}
@@ -121,7 +123,8 @@ func (w *writer) commit(ctx context.Context, c change) error {
 	})
 	if err != nil && inDoubt {
 		return fmt.Errorf("%w: %w", eventlog.ErrInDoubt, err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	w.hold.state, w.hold.wrote = after, true
@@ -204,11 +207,14 @@ func (s *Store) Atomically(ctx context.Context, f func(eventlog.Writer) error) e
 	}
 	if err := exec("BEGIN"); err != nil {
 		return err
-	} else if err := f(w); err != nil {
+	}
+	if err := f(w); err != nil {
 		return err
-	} else if err := w.commit(ctx, change{}); err != nil {
+	}
+	if err := w.commit(ctx, change{}); err != nil {
 		return err
-	} else if err := exec("COMMIT"); err != nil {
+	}
+	if err := exec("COMMIT"); err != nil {
 		return fmt.Errorf("%w: %w", eventlog.ErrInDoubt, err)
 	}
 	committed = true

@@ -39,7 +39,9 @@ func TestPromisedGoAPI(t *testing.T) {
 		require.NoError(t, err)
 		for _, symbol := range pkg.Scope().Names() {
 			if object := pkg.Scope().Lookup(symbol); object.Exported() {
-				lines = append(lines, describe(name+"."+symbol, object)...)
+				for _, line := range describe(name+"."+symbol, object) {
+					lines = append(lines, publicNames(pkg, line))
+				}
 			}
 		}
 	}
@@ -47,6 +49,20 @@ func TestPromisedGoAPI(t *testing.T) {
 		assert.NotRegexp(t, `github\.com/|modernc\.org/|internal/`, line, "it exposes a type that is not ours to promise")
 	}
 	agenttest.Promised(t, "go-api.txt", lines)
+}
+
+// publicNames respells each internal type in a line by the alias that the package exports for it, if there is one.
+func publicNames(pkg *types.Package, line string) string {
+	return regexp.MustCompile(pkg.Name()+`/internal/\w+\.\w+`).ReplaceAllStringFunc(line, func(internal string) string {
+		folder, name, _ := strings.Cut(internal, ".")
+		alias := pkg.Scope().Lookup(name)
+		for _, imported := range pkg.Imports() {
+			if imported.Path() == module+folder && alias != nil && types.Identical(alias.Type(), imported.Scope().Lookup(name).Type()) {
+				return pkg.Name() + "." + name
+			}
+		}
+		return internal
+	})
 }
 
 func spell(t types.Type) string {
@@ -61,10 +77,11 @@ func describe(name string, object types.Object) []string {
 	case *types.Const:
 		return []string{fmt.Sprintf("%s const %s = %s", name, spell(object.Type()), object.Val().ExactString())}
 	case *types.TypeName:
-		if object.IsAlias() {
+		// An alias of an internal type is the only name that a program has for it, so all of it is promised here.
+		if object.IsAlias() && !strings.Contains(spell(types.Unalias(object.Type())), "/internal/") {
 			return []string{name + " = " + spell(types.Unalias(object.Type()))}
 		}
-		return describeType(name, object.Type())
+		return describeType(name, types.Unalias(object.Type()))
 	}
 	return []string{name + " " + spell(object.Type())}
 }

@@ -2,7 +2,10 @@
 // are eventlog.Events and eventlog.Facts.
 package layout
 
-import "strings"
+import (
+	"path"
+	"strings"
+)
 
 // What the format gives every agent.
 const (
@@ -12,8 +15,9 @@ const (
 	Skills       = "skills"
 	Journal      = "journal/JOURNAL.md"
 	Snapshots    = "snapshots"
+	Artifacts    = "artifacts"
 	// ContentDir holds attached content, each file under its SHA-256.
-	ContentDir = "artifacts/sha256"
+	ContentDir = Artifacts + "/sha256"
 )
 
 // Rules is the folder of the agent's rules and settings, and the rest are in it.
@@ -37,6 +41,11 @@ func Content(hash string) string {
 func ContentHash(path string) (string, bool) {
 	hash := strings.ReplaceAll(strings.TrimPrefix(path, ContentDir), "/", "")
 	return hash, len(hash) == 64 && strings.Trim(hash, "0123456789abcdef") == "" && Content(hash) == path
+}
+
+// IsRule reports whether a file is the policies, a pack or the allow-list.
+func IsRule(file string) bool {
+	return file == Policies || file == AllowedSecrets || path.Dir(file) == Packs && path.Ext(file) == ".json"
 }
 
 // Under reports whether a path is inside a folder.

@@ -14,11 +14,12 @@ import (
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/envelope"
+	"github.com/foldlog/foldlog/internal/layout"
 	"github.com/foldlog/foldlog/internal/rawjson"
 )
 
 // Dir is where an agent repo keeps its packs.
-const Dir = ".agent/packs"
+const Dir = layout.Packs
 
 // The baseline vocabulary.
 var (

@@ -31,6 +31,8 @@ func Run(t *testing.T, open func(*testing.T) eventlog.Store) {
 		{"passes errors on", passesErrorsOn},
 		{"has one writer at a time", excludesWriters},
 		{"shows whole pairs beside busy writers", showsWholePairs},
+		{"keeps attached content", keepsContent},
+		{"keeps rules", keepsRules},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			store := open(t)

@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"github.com/foldlog/foldlog/eventlog"
-	"github.com/foldlog/foldlog/internal/plumbing"
 	"github.com/foldlog/foldlog/internal/remedy"
+	"github.com/foldlog/foldlog/internal/storeapi"
 	"github.com/foldlog/foldlog/ledger"
 	"github.com/foldlog/foldlog/pgstore"
 )
@@ -17,7 +17,7 @@ import (
 func UpdateIdentity(ctx context.Context, store *pgstore.Store, l *ledger.Ledger, approvedBy, reason string) (commit string, err error) {
 	if files, err := committed(l.Repo()); err != nil {
 		return "", err
-	} else if err := checkRules(files); err != nil {
+	} else if err := ledger.CheckRules(files); err != nil {
 		return "", err
 	} else if _, err := Publish(ctx, store, l, nil); err != nil { // most of the work, with nobody waiting
 		return "", err
@@ -36,14 +36,15 @@ func UpdateIdentity(ctx context.Context, store *pgstore.Store, l *ledger.Ledger,
 		}
 		p, err := planLoad(ctx, l.Repo(), store, files)
 		if err == nil {
-			_, err = p.apply(ctx, w.(plumbing.Sharer))
+			_, err = p.apply(ctx, w.(storeapi.Sharer))
 		}
 		return err
 	})
 	if err != nil && commit != "" {
 		err = fmt.Errorf("the identity is committed as %.10s but not shared: %w", commit, err)
 		return "", remedy.Run(err, "share it (if that is refused, undo the commit and repeat this call)", "foldlog", "store", "load")
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", err
 	}
 	return commit, refusal

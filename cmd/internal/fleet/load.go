@@ -12,11 +12,9 @@ import (
 
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/gitstore"
-	"github.com/foldlog/foldlog/internal/packs"
-	"github.com/foldlog/foldlog/internal/plain"
-	"github.com/foldlog/foldlog/internal/plumbing"
-	"github.com/foldlog/foldlog/internal/policy"
+	"github.com/foldlog/foldlog/internal/layout"
 	"github.com/foldlog/foldlog/internal/remedy"
+	"github.com/foldlog/foldlog/internal/storeapi"
 	"github.com/foldlog/foldlog/ledger"
 	"github.com/foldlog/foldlog/pgstore"
 )
@@ -43,20 +41,23 @@ func Load(ctx context.Context, from *ledger.Ledger, store *pgstore.Store) (loade
 	repo := from.Repo()
 	if err := sameAgent(repo, store); err != nil {
 		return loaded, err
-	} else if _, err := from.Graph(ctx); err != nil { // a damaged line could never be taken out again
+	}
+	if _, err := from.Graph(ctx); err != nil { // a damaged line could never be taken out again
 		return loaded, err
 	}
 	files, err := committed(repo)
 	if err != nil {
 		return loaded, remedy.Run(fmt.Errorf("only what is committed can be shared, and %w", err), "commit it", "foldlog", "init", repo.Dir())
-	} else if err := checkRules(files); err != nil {
+	}
+	if err := ledger.CheckRules(files); err != nil {
 		return loaded, fmt.Errorf("nothing was loaded, since it would stop every worker: %w", err)
 	}
 	for range 2 { // again if a worker, or another load, came between the comparison and the lock
 		var p loadPlan
-		if p, err = planLoad(ctx, repo, store, files); err == nil {
+		p, err = planLoad(ctx, repo, store, files)
+		if err == nil {
 			err = store.Atomically(ctx, func(w eventlog.Writer) (err error) {
-				loaded, err = p.apply(ctx, w.(plumbing.Sharer))
+				loaded, err = p.apply(ctx, w.(storeapi.Sharer))
 				return err
 			})
 		}
@@ -71,21 +72,6 @@ func Load(ctx context.Context, from *ledger.Ledger, store *pgstore.Store) (loade
 	return loaded, nil
 }
 
-func checkRules(files map[string][]byte) error {
-	words, err := packs.Load(files)
-	if err != nil {
-		return err
-	}
-	_, err = policy.Parse(files[policy.Path], func(action, word string) bool {
-		known := words.AllKinds()
-		if action == policy.CreateRelation {
-			known = words.AllRelations()
-		}
-		return slices.ContainsFunc(known, func(k string) bool { return plain.SameWord(word, k) })
-	})
-	return err
-}
-
 // loadPlan is what can be worked out before the workers are made to wait.
 type loadPlan struct {
 	repo          *gitstore.Repo
@@ -96,34 +82,39 @@ type loadPlan struct {
 
 func planLoad(ctx context.Context, repo *gitstore.Repo, store *pgstore.Store, files map[string][]byte) (p loadPlan, err error) {
 	p = loadPlan{repo: repo, files: files}
-	if p.events, p.facts, err = compareBoth(ctx, repo, store); err == nil {
+	p.events, p.facts, err = compareBoth(ctx, repo, store)
+	if err == nil {
 		p.stored, err = store.Attached(ctx)
 	}
 	return p, err
 }
 
-func (p loadPlan) apply(ctx context.Context, w plumbing.Sharer) (loaded Loaded, err error) {
+func (p loadPlan) apply(ctx context.Context, w storeapi.Sharer) (loaded Loaded, err error) {
 	loaded.Agent = p.repo.AgentID()
 	if loaded.Events, err = loadStream(ctx, p.repo, w, p.events); err != nil {
 		return loaded, err
-	} else if loaded.Facts, err = loadStream(ctx, p.repo, w, p.facts); err != nil {
+	}
+	if loaded.Facts, err = loadStream(ctx, p.repo, w, p.facts); err != nil {
 		return loaded, err
-	} else if loaded.Artifacts, err = loadContent(ctx, p.repo, w, p.stored); err != nil {
+	}
+	if loaded.Artifacts, err = loadContent(ctx, p.repo, w, p.stored); err != nil {
 		return loaded, err
 	}
 	loaded.Changed, loaded.Removed, err = w.Share(ctx, p.files)
 	return loaded, err
 }
 
-func loadStream(ctx context.Context, repo *gitstore.Repo, w plumbing.Sharer, o overlap) (added int, err error) {
+func loadStream(ctx context.Context, repo *gitstore.Repo, w storeapi.Sharer, o overlap) (added int, err error) {
 	if o.unloaded == 0 {
 		return 0, nil
 	}
 	end, seen := o.shared, 0
 	var chunk []byte
 	for line, err := range lines(ctx, repo, o.stream, eventlog.Cursor{}, nil) {
-		if seen++; err == nil && seen > o.shared.Line {
-			if chunk = append(chunk, line...); len(chunk) >= loadBytes {
+		seen++
+		if err == nil && seen > o.shared.Line {
+			chunk = append(chunk, line...)
+			if len(chunk) >= loadBytes {
 				end, err = w.Append(ctx, o.stream, end, chunk)
 				chunk = chunk[:0]
 			}
@@ -136,26 +127,29 @@ func loadStream(ctx context.Context, repo *gitstore.Repo, w plumbing.Sharer, o o
 	return end.Line - o.shared.Line, err
 }
 
-func loadContent(ctx context.Context, repo *gitstore.Repo, w plumbing.Sharer, stored []string) (added int, err error) {
+func loadContent(ctx context.Context, repo *gitstore.Repo, w storeapi.Sharer, stored []string) (added int, err error) {
 	end, err := w.Read(ctx, eventlog.Facts, eventlog.Cursor{}, skip)
 	if err != nil {
 		return 0, err
 	}
-	err = fs.WalkDir(os.DirFS(repo.Dir()), contentDir, func(name string, entry fs.DirEntry, err error) error {
-		if name == contentDir && errors.Is(err, fs.ErrNotExist) {
+	err = fs.WalkDir(os.DirFS(repo.Dir()), layout.ContentDir, func(name string, entry fs.DirEntry, err error) error {
+		if name == layout.ContentDir && errors.Is(err, fs.ErrNotExist) {
 			return nil
 		}
-		hash := strings.ReplaceAll(strings.TrimPrefix(name, contentDir), "/", "")
-		if _, has := slices.BinarySearch(stored, name); err != nil || has || !entry.Type().IsRegular() || len(hash) != 2*sha256.Size {
+		hash, isContent := layout.ContentHash(name)
+		_, has := slices.BinarySearch(stored, name)
+		if err != nil || has || !isContent || !entry.Type().IsRegular() {
 			return err
 		}
 		data, err := repo.ReadFile(name)
 		if err != nil {
 			return err
-		} else if fmt.Sprintf("%x", sha256.Sum256(data)) != hash {
+		}
+		if fmt.Sprintf("%x", sha256.Sum256(data)) != hash {
 			err := fmt.Errorf("%s is %w: it does not match its hash", name, eventlog.ErrDamaged)
 			return remedy.Run(err, "bring back what was committed", "git", "restore", name)
-		} else if err := w.Put(name, data); err != nil {
+		}
+		if err := w.Put(name, data); err != nil {
 			return err
 		}
 		added++
@@ -170,7 +164,7 @@ func uncommitted(repo *gitstore.Repo, files map[string][]byte) []string {
 	names := []string{}
 	for _, top := range sharedPaths {
 		_ = fs.WalkDir(os.DirFS(repo.Dir()), top, func(name string, entry fs.DirEntry, err error) error {
-			if err != nil || !entry.Type().IsRegular() || name == ".agent/lease" || name == ".agent/HEAD" || strings.HasPrefix(entry.Name(), ".") {
+			if err != nil || !entry.Type().IsRegular() || name == layout.Lease || name == layout.Head || strings.HasPrefix(entry.Name(), ".") {
 				return nil
 			}
 			work, err := repo.ReadFile(name)

@@ -14,13 +14,13 @@ import (
 
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/gitstore"
-	"github.com/foldlog/foldlog/internal/boundary"
 	"github.com/foldlog/foldlog/internal/durable"
 	"github.com/foldlog/foldlog/internal/envelope"
 	"github.com/foldlog/foldlog/internal/packs"
 	"github.com/foldlog/foldlog/internal/plain"
-	"github.com/foldlog/foldlog/internal/plumbing"
 	"github.com/foldlog/foldlog/internal/remedy"
+	"github.com/foldlog/foldlog/internal/runcommit"
+	"github.com/foldlog/foldlog/internal/storeapi"
 	"github.com/foldlog/foldlog/ledger"
 	"github.com/foldlog/foldlog/memory"
 	"github.com/foldlog/foldlog/pgstore"
@@ -44,7 +44,7 @@ const publishBytes = 256 << 10
 // publisher is one publish, with the repo's lock. It takes none of the store's.
 type publisher struct {
 	ledger   *ledger.Ledger
-	writer   plumbing.Committer
+	writer   storeapi.Committer
 	store    *pgstore.Store
 	progress func(step string, done, total int64)
 	Published
@@ -62,7 +62,7 @@ func Publish(ctx context.Context, store *pgstore.Store, to *ledger.Ledger, progr
 	if err != nil {
 		return Published{}, err
 	}
-	p := &publisher{ledger: to, writer: w.(plumbing.Committer), store: store, progress: progress, Published: Published{Agent: store.AgentID(), Unloaded: []string{}}}
+	p := &publisher{ledger: to, writer: w.(storeapi.Committer), store: store, progress: progress, Published: Published{Agent: store.AgentID(), Unloaded: []string{}}}
 	before, err := to.Repo().Status()
 	if err == nil {
 		err = p.copy(ctx)
@@ -232,7 +232,7 @@ func (p *publisher) closeRuns(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	_, err = p.writer.CloseRuns(ctx, "", boundary.In(g), nil)
+	_, err = runcommit.Close(ctx, p.writer, g, "", nil)
 	_ = p.ledger.Repo().Tidy(ctx) // it only saves space
 	return err
 }

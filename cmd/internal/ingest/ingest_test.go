@@ -19,7 +19,7 @@ import (
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/agenttest"
-	"github.com/foldlog/foldlog/internal/policy"
+	"github.com/foldlog/foldlog/internal/layout"
 	"github.com/foldlog/foldlog/ledger"
 )
 
@@ -246,8 +246,8 @@ func TestNoPartOfASecretSurvivesTheCut(t *testing.T) {
 
 func TestADeniedRecordCostsNoOther(t *testing.T) {
 	k := newTalk(t, newAgent(t), claudecode.Agent{}, 0)
-	agenttest.Write(t, k.ledger.Repo().Dir(), policy.Path, "[[rule]]\naction = 'create_node'\nkind = 'patch'\neffect = 'deny'\nreason = 'frozen'\n")
-	_, err := k.ledger.Commit(t.Context(), policy.Path)
+	agenttest.Write(t, k.ledger.Repo().Dir(), layout.Policies, "[[rule]]\naction = 'create_node'\nkind = 'patch'\neffect = 'deny'\nreason = 'frozen'\n")
+	_, err := k.ledger.Commit(t.Context(), layout.Policies)
 	require.NoError(t, err)
 	k.mendTheShop()
 	report := k.load()

@@ -28,7 +28,8 @@ func parse(text []byte) *tree { return &tree{raw: strings.TrimSpace(string(text)
 func (t *tree) open() bool {
 	if t.raw == "" {
 		return true
-	} else if t.raw[0] == '{' {
+	}
+	if t.raw[0] == '{' {
 		t.members = map[string]*tree{}
 	} else if t.raw[0] != '[' {
 		return false
@@ -49,7 +50,8 @@ func (t *tree) open() bool {
 func (t *tree) child(key string) *tree {
 	if t == nil || !t.open() {
 		return nil
-	} else if i, err := strconv.Atoi(key); t.members == nil && err == nil && i >= 0 && i < len(t.items) {
+	}
+	if i, err := strconv.Atoi(key); t.members == nil && err == nil && i >= 0 && i < len(t.items) {
 		return t.items[i]
 	}
 	return t.members[key]
@@ -109,7 +111,8 @@ func (t *tree) overlay(from *tree, path []string) {
 		return
 	}
 	if t.members == nil && len(path) == 1 && path[0] == "*" {
-		if t.items = nil; from != nil && from.open() {
+		t.items = nil
+		if from != nil && from.open() {
 			t.items = from.items
 		}
 		return

@@ -14,6 +14,7 @@ import (
 
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/internal/envelope"
+	"github.com/foldlog/foldlog/internal/layout"
 	"github.com/foldlog/foldlog/internal/plain"
 )
 
@@ -33,10 +34,12 @@ func Parse(text []byte, known func(action, kind string) bool) (p Policy, err err
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ := unknown.Errors[0].Position()
 		return Policy{}, malformed(line, fmt.Errorf("unknown key %.60q: %s", strings.Join(unknown.Errors[0].Key(), "."), keys))
-	} else if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
+	}
+	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := bad.Position()
 		return Policy{}, malformed(line, explain(err))
-	} else if err != nil {
+	}
+	if err != nil {
 		return Policy{}, malformed(firstBadLine(text), explain(err))
 	}
 	lines := keyLines(text)
@@ -53,7 +56,7 @@ func Parse(text []byte, known func(action, kind string) bool) (p Policy, err err
 }
 
 func malformed(line int, cause error) error {
-	return fmt.Errorf("%w %s line %d: %w", eventlog.ErrInvalid, Path, line, cause)
+	return fmt.Errorf("%w %s line %d: %w", eventlog.ErrInvalid, layout.Policies, line, cause)
 }
 
 // explain keeps the names of Go types out of a message.
@@ -92,7 +95,8 @@ func (r *Ratchet) check() (key string, err error) {
 func (r *Rule) check(known func(action, kind string) bool) (key string, err error) {
 	if r.Action, err = oneOf("action", r.Action, actions); err != nil {
 		return "action", err
-	} else if r.Effect, err = oneOf("effect", r.Effect, effects); err != nil {
+	}
+	if r.Effect, err = oneOf("effect", r.Effect, effects); err != nil {
 		return "effect", err
 	}
 	isChange := slices.Contains(Changes, r.Action)
@@ -130,9 +134,11 @@ func checkActors(list []string) error {
 }
 
 func oneOf(key, word string, words []string) (string, error) {
-	if i := slices.IndexFunc(words, func(w string) bool { return plain.SameWord(w, word) }); i >= 0 {
+	i := slices.IndexFunc(words, func(w string) bool { return plain.SameWord(w, word) })
+	if i >= 0 {
 		return words[i], nil
-	} else if word == "" {
+	}
+	if word == "" {
 		return "", fmt.Errorf("the rule needs an %s: one of %s", key, strings.Join(words, ", "))
 	}
 	return "", fmt.Errorf("unknown %s %.60q: use one of %s", key, word, strings.Join(words, ", "))
@@ -155,7 +161,8 @@ func keyLines(text []byte) places {
 		parts := e.Key()
 		parts.Next()
 		name := strings.ToLower(string(parts.Node().Data))
-		if at.key = name; e.Kind != unstable.KeyValue {
+		at.key = name
+		if e.Kind != unstable.KeyValue {
 			at = place{table: name, nth: count[name]}
 			count[name]++
 		}

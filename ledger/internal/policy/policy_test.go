@@ -7,7 +7,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/foldlog/foldlog/eventlog"
-	"github.com/foldlog/foldlog/internal/policy"
+	"github.com/foldlog/foldlog/internal/layout"
+	"github.com/foldlog/foldlog/ledger/internal/policy"
 )
 
 func known(_, kind string) bool { return kind == "goal" }
@@ -38,7 +39,7 @@ func TestAFaultNamesItsLine(t *testing.T) {
 	for text, want := range malformed {
 		_, err := policy.Parse([]byte(text), known)
 		require.ErrorIs(t, err, eventlog.ErrInvalid, text)
-		assert.ErrorContains(t, err, policy.Path+" "+want, text)
+		assert.ErrorContains(t, err, layout.Policies+" "+want, text)
 	}
 }
 

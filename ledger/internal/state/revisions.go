@@ -1,4 +1,4 @@
-package ledger
+package state
 
 import (
 	"encoding/json"
@@ -6,16 +6,15 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/envelope"
+	"github.com/foldlog/foldlog/internal/layout"
 	"github.com/foldlog/foldlog/internal/rawjson"
 	"github.com/foldlog/foldlog/internal/remedy"
 	"github.com/foldlog/foldlog/ledger/internal/delta"
+	"github.com/foldlog/foldlog/ledger/internal/record"
 )
-
-// Each revision of a state document replaces its node. It holds the whole
-// value, or the edits since its parent. Parents are named by hash, and not by
-// position, because a sync can put another machine's revisions in between.
 
 // stored is the props of one revision.
 type stored struct {
@@ -37,12 +36,20 @@ type stored struct {
 	origin fold.Origin
 }
 
-func (s *stored) hashOf(value []byte) string {
-	return digest(append(fmt.Appendf(nil, "%s %d\n", s.Parent, s.SchemaVersion), value...))[:16]
+// with returns the revision, given its value.
+func (s stored) with(value []byte) Revision {
+	return Revision{
+		Key: s.Name, Revision: s.Revision, SchemaVersion: s.SchemaVersion,
+		Ephemeral: append([]string{}, s.Ephemeral...), Value: value, Origin: s.origin,
+	}
 }
 
-// revisionNames names the revision that an op writes, if it writes one, and the parent that it cannot be read without.
-func revisionNames(op envelope.Op) (own, parent string) {
+func (s stored) hashOf(value []byte) string {
+	return record.Digest(append(fmt.Appendf(nil, "%s %d\n", s.Parent, s.SchemaVersion), value...))[:16]
+}
+
+// Names names the revision that an op writes, if it writes one, and the parent that it cannot be read without.
+func Names(op envelope.Op) (own, parent string) {
 	if op.Type != envelope.CreateNode || string(op.Label) != fold.KindState || !rawjson.IsObject(op.Data) {
 		return "", ""
 	}
@@ -53,25 +60,27 @@ func revisionNames(op envelope.Op) (own, parent string) {
 
 // revisions is a document's history, newest first, read only as far as it is needed.
 type revisions struct {
-	ledger *Ledger
-	list   []stored
-	next   func() (fold.Change, bool)
-	stop   func()
+	content func(fold.Artifact) ([]byte, error)
+	list    []stored
+	next    func() (fold.Change, bool)
+	stop    func()
 }
 
-func (l *Ledger) revisions(g *fold.Graph, key string) *revisions {
-	r := &revisions{ledger: l}
-	r.next, r.stop = iter.Pull(g.Recent(stateID(key)))
+func (d *Documents) revisions(g *fold.Graph, key string) *revisions {
+	r := &revisions{content: d.Content}
+	r.next, r.stop = iter.Pull(g.Recent(nodeID(key)))
 	return r
 }
 
+// has reads on until the list has a revision at place i, and reports whether there is one.
 func (r *revisions) has(i int) bool {
 	for len(r.list) <= i {
 		change, ok := r.next()
 		if !ok {
 			return false
 		}
-		if s := (stored{origin: change.Origin}); change.Op == "CreateNode" {
+		if change.Op == "CreateNode" {
+			s := stored{origin: change.Origin}
 			_ = json.Unmarshal(change.Data, &s) // what does not fit fails its hash
 			r.list = append(r.list, s)
 		}
@@ -97,21 +106,25 @@ func (r *revisions) value(i int) (value []byte, weight int, err error) {
 	want := r.list[i]
 	var edits [][]byte
 	for ; i >= 0 && r.list[i].Edits != nil; i = r.parent(i) {
-		edits, weight = append(edits, r.list[i].Edits), weight+len(r.list[i].Edits)+editOverhead
+		edits = append(edits, r.list[i].Edits)
+		weight += len(r.list[i].Edits) + editOverhead
 	}
 	if i >= 0 {
-		if value = r.list[i].Value; len(r.list[i].Content) > 2 {
-			value, err = r.ledger.Content(Artifact{URI: contentPath(r.list[i].Content), Hash: r.list[i].Content})
+		whole := r.list[i]
+		value = whole.Value
+		if whole.Content != "" {
+			value, err = r.content(fold.Artifact{URI: layout.Content(whole.Content), Hash: whole.Content})
 		}
 	}
 	if err != nil {
 		return nil, 0, err
 	}
-	if slices.Reverse(edits); json.Valid(value) {
+	slices.Reverse(edits)
+	if json.Valid(value) {
 		value, err = delta.Apply(delta.Canonical(value), edits...)
 	}
 	if err != nil || value == nil || want.hashOf(value) != want.Hash {
-		err = fmt.Errorf("revision %d of the state document %q is %w: it does not match its hash", want.Revision, want.Name, ErrDamaged)
+		err = fmt.Errorf("revision %d of the state document %q is %w: it does not match its hash", want.Revision, want.Name, eventlog.ErrDamaged)
 		err = remedy.Run(err, "read an earlier one", "foldlog", "state", "get", want.Name, "--at", "EVENT")
 		return nil, 0, remedy.Run(err, "replace it with the JSON on stdin", "foldlog", "state", "set", want.Name)
 	}
@@ -133,12 +146,17 @@ func (r *revisions) moved() (n int) {
 // rivals returns the places of the revisions that another machine wrote
 // unseen, and that nothing has settled: the last of each such line.
 func (r *revisions) rivals() (rivals []int) {
+	if !r.has(0) {
+		return nil
+	}
 	known, first := map[string]bool{r.list[0].Hash: true}, map[string]int{}
 	for i, window := 0, r.moved()+rivalWindow; i < window && r.has(i); i++ {
 		s := r.list[i]
 		if again, repeated := first[s.Hash]; repeated { // a merge of branches wrote it again, as the winner
 			return slices.DeleteFunc(rivals, func(rival int) bool { return rival > again })
-		} else if first[s.Hash] = i; !known[s.Hash] {
+		}
+		first[s.Hash] = i
+		if !known[s.Hash] {
 			rivals = append(rivals, i)
 		}
 		for _, hash := range append(s.Settles, s.Parent) {

@@ -2,6 +2,7 @@
 package policy
 
 import (
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -9,11 +10,9 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/foldlog/foldlog/eventlog"
+	"github.com/foldlog/foldlog/internal/layout"
 	"github.com/foldlog/foldlog/internal/plain"
 )
-
-// Path is where an agent repo keeps its policies.
-const Path = ".agent/policies.toml"
 
 // The actions that a rule can govern.
 const (
@@ -38,8 +37,8 @@ var Changes = []string{ChangeMemory, ChangePrompts, ChangeTools}
 
 var defaultPaths = map[string][]string{
 	ChangeMemory:  {"memory/**"},
-	ChangePrompts: {"prompts/**", "identity/**", "skills/**", "**/SKILL.md", "**/AGENT.md", "**/AGENTS.md", "**/CLAUDE.md", "IDENTITY.md"},
-	ChangeTools:   {"tools/**", ".agent/**", ".claude/**", ".codex/**", ".mcp.json"},
+	ChangePrompts: {"prompts/**", layout.IdentityDir + "/**", layout.Skills + "/**", "**/SKILL.md", "**/" + layout.Manifest, "**/AGENTS.md", "**/CLAUDE.md", layout.IdentityFile},
+	ChangeTools:   {"tools/**", layout.Rules + "/**", ".claude/**", ".codex/**", ".mcp.json"},
 }
 
 // Policy is a whole file. The zero value allows everything.
@@ -67,6 +66,15 @@ type Rule struct {
 	Line      int      `toml:"-"`
 }
 
+// String gives the rule's reason, if it has one, and its place.
+func (r Rule) String() string {
+	place := fmt.Sprintf("%s line %d", layout.Policies, r.Line)
+	if r.Reason == "" {
+		return place
+	}
+	return plain.Line(r.Reason) + " (" + place + ")"
+}
+
 // Governing returns the first rule that matches, or nil. The subject is a kind, or for a change a path.
 func (p Policy) Governing(action, subject string, actor eventlog.Actor) *Rule {
 	for i, rule := range p.Rules {
@@ -78,9 +86,11 @@ func (p Policy) Governing(action, subject string, actor eventlog.Actor) *Rule {
 }
 
 func (r Rule) covers(subject string) bool {
-	if defaults, isChange := defaultPaths[r.Action]; isChange && r.Paths == nil {
+	defaults, isChange := defaultPaths[r.Action]
+	if isChange && r.Paths == nil {
 		return matches(defaults, subject)
-	} else if isChange {
+	}
+	if isChange {
 		return matches(r.Paths, subject)
 	}
 	return r.Kind == "" || plain.SameWord(r.Kind, subject)
