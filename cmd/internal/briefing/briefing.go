@@ -16,19 +16,14 @@ const (
 	MinBudget     = 300
 )
 
-// Text returns the briefing, which is never longer than the budget. Characters
-// are counted as UTF-16 units, as the strictest hosts count them.
-func Text(ctx context.Context, l *ledger.Ledger, budget int) (string, error) {
-	return At(ctx, l, "", budget)
-}
-
-// At is Text as of an event or the end of a run, or of now if at is empty.
+// At returns the briefing as of an event or the end of a run, or of now if at is empty.
+// It is never longer than the budget, counted in UTF-16 units as the strictest hosts count.
 // Identity and skills are files, so they are always today's.
 func At(ctx context.Context, l *ledger.Ledger, at string, budget int) (string, error) {
 	return write(ctx, l, at, budget, time.Time{})
 }
 
-// By is Text for a caller that cannot wait. If the search index is not built by the
+// By is the briefing of now, for a caller that cannot wait. If the search index is not built by the
 // deadline, the facts are left out, and the next call goes on building it from there.
 func By(ctx context.Context, l *ledger.Ledger, deadline time.Time, budget int) (string, error) {
 	return write(ctx, l, "", budget, deadline)
@@ -55,7 +50,7 @@ func write(ctx context.Context, l *ledger.Ledger, at string, budget int, deadlin
 	}
 	identity, skills := r.self(ctx, l)
 	sections := []*section{
-		identity, skills, r.goals(), r.openRuns(), r.approvals(), r.blockers(), r.tasks(),
+		identity, skills, r.goals(), r.openRuns(), r.approvals(), r.failures(), r.tasks(),
 		r.outcomes(), r.rejections(), facts, entities,
 	}
 	return fit(r.preamble(l, budget), sections, budget), g.Err()

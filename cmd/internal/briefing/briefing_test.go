@@ -1,6 +1,7 @@
 package briefing_test
 
 import (
+	"bufio"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,7 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/foldlog/foldlog/cmd/internal/briefing"
-	"github.com/foldlog/foldlog/cmd/internal/request"
+	"github.com/foldlog/foldlog/cmd/internal/service"
+	"github.com/foldlog/foldlog/cmd/internal/stream"
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/internal/agenttest"
 	"github.com/foldlog/foldlog/internal/plain"
@@ -23,13 +25,9 @@ import (
 
 func record(t *testing.T, l *ledger.Ledger, lines string) {
 	t.Helper()
-	session := &request.Session{Ledger: l}
-	for line := range strings.Lines(strings.TrimSpace(lines)) {
-		r, err := request.Parse([]byte(line))
-		require.NoError(t, err)
-		_, err = session.Do(t.Context(), r)
-		require.NoError(t, err, line)
-	}
+	var replies strings.Builder
+	require.NoError(t, stream.Serve(t.Context(), service.Over(l, service.Config{}), strings.NewReader(lines), bufio.NewWriter(&replies)))
+	require.NotContains(t, replies.String(), `"error"`)
 }
 
 func remember(t *testing.T, l *ledger.Ledger, note memory.Note) string {
@@ -43,7 +41,7 @@ func remember(t *testing.T, l *ledger.Ledger, note memory.Note) string {
 
 func brief(t *testing.T, l *ledger.Ledger, budget int) string {
 	t.Helper()
-	text, err := briefing.Text(t.Context(), l, budget)
+	text, err := briefing.At(t.Context(), l, "", budget)
 	require.NoError(t, err)
 	require.LessOrEqual(t, len(utf16.Encode([]rune(text))), budget)
 	return text
@@ -164,7 +162,7 @@ func TestEveryBudgetIsKeptAndUsed(t *testing.T) {
 			assert.Regexp(t, `(?s)## Open goals \(\d+ of 41\).*## Open runs.*## Recent runs.*## Rejected.*## Facts, newest first \(\d+ of 40\).*There is more`, text)
 		}
 	}
-	_, err := briefing.Text(t.Context(), l, briefing.MinBudget-1)
+	_, err := briefing.At(t.Context(), l, "", briefing.MinBudget-1)
 	assert.ErrorIs(t, err, ledger.ErrInvalid)
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/lineage"
 )
 
 // Only so many of the newest nodes of a kind are looked at, which keeps the
@@ -19,10 +20,12 @@ func (r reader) newest(kind string, horizon int, s *section) iter.Seq[fold.Node]
 	return func(yield func(fold.Node) bool) {
 		seen := 0
 		for node := range r.g.Newest(kind) {
-			if seen++; seen > horizon {
+			seen++
+			if seen > horizon {
 				s.partial = true
 				return
-			} else if stands(node) && !yield(node) {
+			}
+			if stands(node) && !yield(node) {
 				return
 			}
 		}
@@ -31,10 +34,7 @@ func (r reader) newest(kind string, horizon int, s *section) iter.Seq[fold.Node]
 
 func stands(n fold.Node) bool { return !n.Tombstoned && !n.Stale }
 
-func isOpen(n fold.Node) bool {
-	s := n.Status()
-	return stands(n) && (s == fold.Open || s == fold.InProgress || s == fold.Blocked)
-}
+func (r reader) isOpen(n fold.Node) bool { return lineage.IsOpen(r.g, n) }
 
 // work describes an open goal or task.
 func (r reader) work(n fold.Node) string {
@@ -53,8 +53,10 @@ func (r reader) work(n fold.Node) string {
 func (r reader) goals() *section {
 	s, seen := &section{title: "Open goals", weight: 4}, map[fold.ID]bool{}
 	add := func(goal fold.Node) {
-		if !seen[goal.ID] && goal.Kind == fold.KindGoal && isOpen(goal) {
-			if seen[goal.ID], s.total = true, s.total+1; s.total <= r.most {
+		if !seen[goal.ID] && goal.Kind == fold.KindGoal && r.isOpen(goal) {
+			seen[goal.ID] = true
+			s.total++
+			if s.total <= r.most {
 				s.add("%s", r.work(goal))
 			}
 		}
@@ -64,7 +66,8 @@ func (r reader) goals() *section {
 		if goal, ok := r.g.Node(run.Goal); ok {
 			add(goal)
 		}
-		if runs++; runs == 100 {
+		runs++
+		if runs == 100 {
 			break
 		}
 	}
@@ -82,7 +85,8 @@ func (r reader) openRuns() *section {
 		slices.Reverse(runs)
 	} else { // a past graph would have to count all that it holds
 		for run := range r.g.Runs() {
-			if s.partial = len(runs) == recent; s.partial {
+			if len(runs) == recent {
+				s.partial = true
 				break
 			}
 			runs = append(runs, run)
@@ -108,23 +112,27 @@ func (r reader) approvals() *section {
 	return s
 }
 
-// blockers lists the failures that block open work, and that no promoted patch addresses.
-func (r reader) blockers() *section {
+// failures lists the open failures, those that block some work first.
+func (r reader) failures() *section {
 	s := &section{title: "Unfixed failures", weight: 2}
+	var blocking, others []string
 	for failure := range r.newest(fold.KindFailure, recent, s) {
-		blocked, blocks := r.to(failure.ID, fold.Blocks, isOpen)
-		if !blocks {
+		if !r.isOpen(failure) {
 			continue
-		} else if _, fixed := r.from(failure.ID, fold.Addresses, isPromoted); fixed {
-			continue
-		} else if len(s.lines) == r.most {
-			s.partial = true
-			break
 		}
-		line := "- " + name(failure.ID) + " blocks " + name(blocked.ID) + ": " + quote(failure.Title(), r.width)
+		text := ": " + quote(failure.Title(), r.width)
 		if cause, ok := r.from(failure.ID, fold.Explains, stands); ok {
-			line += ", perhaps because " + quote(cause.Title(), r.width)
+			text += ", perhaps because " + quote(cause.Title(), r.width)
 		}
+		if blocked, ok := r.to(failure.ID, fold.Blocks, r.isOpen); ok {
+			blocking = append(blocking, "- "+name(failure.ID)+" blocks "+name(blocked.ID)+text)
+		} else {
+			others = append(others, "- "+name(failure.ID)+text)
+		}
+	}
+	lines := append(blocking, others...)
+	s.total = len(lines)
+	for _, line := range lines[:min(len(lines), r.most)] {
 		s.add("%s", line)
 	}
 	return s
@@ -160,7 +168,7 @@ func (r reader) from(id fold.ID, rel string, passes func(fold.Node) bool) (found
 func (r reader) tasks() *section {
 	s, judged := &section{title: "Open tasks", weight: 2}, map[fold.ID][]string{}
 	for task := range r.newest(fold.KindTask, lasting, s) {
-		if !isOpen(task) {
+		if !r.isOpen(task) {
 			continue
 		}
 		origin, _ := r.g.Origin(task.ID)
@@ -174,7 +182,8 @@ func (r reader) tasks() *section {
 		}
 		if task.Status() == fold.Open && slices.Contains(judged[origin.RunID], task.Title()) {
 			continue
-		} else if len(s.lines) == r.most {
+		}
+		if len(s.lines) == r.most {
 			s.partial = true
 			break
 		}

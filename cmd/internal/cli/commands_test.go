@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/assert"
 
-	"github.com/foldlog/foldlog/cmd/internal/request"
+	"github.com/foldlog/foldlog/cmd/internal/service"
 	"github.com/foldlog/foldlog/internal/agenttest"
 )
 
@@ -31,9 +31,14 @@ func TestPromisedCommands(t *testing.T) {
 			}
 		})
 	}
-	for _, kind := range request.Types {
-		for _, f := range kind.Fields {
-			lines = append(lines, fmt.Sprintf("request %s: %s is %s", kind.Name, f.Name, f.Shape))
+	for _, op := range service.Operations(service.Stream) {
+		if len(op.Fields()) == 0 {
+			lines = append(lines, "request "+op.Name())
+		}
+		for _, f := range op.Fields() {
+			if !f.Shell {
+				lines = append(lines, fmt.Sprintf("request %s: %s is %s", op.Name(), f.Key, f.Shape))
+			}
 		}
 	}
 	agenttest.Promised(t, "commands.txt", lines)

@@ -9,11 +9,12 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/foldlog/foldlog/cmd/internal/screen"
+	"github.com/foldlog/foldlog/cmd/internal/service"
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/packs"
 	"github.com/foldlog/foldlog/internal/plain"
 	"github.com/foldlog/foldlog/ledger"
-	"github.com/foldlog/foldlog/memory"
 )
 
 // The shell is offered the newest few of what fits, found among a bounded number, so that a key press costs the same in any log.
@@ -32,7 +33,7 @@ type offers struct {
 // add reports whether to go on.
 func (o *offers) add(word, description string) bool {
 	if strings.HasPrefix(word, o.prefix) && !plain.HasControl(word) {
-		o.list = append(o.list, cobra.CompletionWithDesc(word, plain.Escape(short(description))))
+		o.list = append(o.list, cobra.CompletionWithDesc(word, plain.Escape(screen.Short(description))))
 	}
 	o.searched++
 	return len(o.list) < maxOffers && o.searched < maxSearched
@@ -92,17 +93,15 @@ func relations(_ *cobra.Command, _ *fold.Graph, _ []string, o *offers) {
 	}
 }
 
-func (a *app) branchNames(_ *cobra.Command, _ *fold.Graph, _ []string, o *offers) {
-	if repo := a.ledger.Repo(); repo != nil {
-		branches, _ := repo.Branches()
-		for _, b := range branches {
-			o.add(b.Name, b.Outcome)
-		}
+func (a *app) branchNames(cmd *cobra.Command, _ *fold.Graph, _ []string, o *offers) {
+	branches, _ := service.Do(cmd.Context(), a.service, service.Branches{})
+	for _, b := range branches {
+		o.add(b.Name, b.Outcome)
 	}
 }
 
 func (a *app) factIDs(cmd *cobra.Command, _ *fold.Graph, _ []string, o *offers) {
-	facts, _ := a.memory.List(cmd.Context(), memory.Filter{Limit: 500})
+	facts, _ := service.Do(cmd.Context(), a.service, service.ListFacts{Limit: 500})
 	for _, f := range facts {
 		if !o.add(f.ID, cmp.Or(f.Title, f.Text)) {
 			return
@@ -154,7 +153,7 @@ func (a *app) addCompletions(root *cobra.Command) {
 func (a *app) complete(from source) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, before []string, prefix string) ([]string, cobra.ShellCompDirective) {
 		o := &offers{prefix: prefix}
-		if g, err := a.graph(cmd.Context()); err == nil {
+		if g, err := a.start(service.Shell).Graph(cmd.Context()); err == nil {
 			from(cmd, g, before, o)
 		}
 		return o.list, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder

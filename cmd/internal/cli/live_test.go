@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/foldlog/foldlog/cmd/internal/request"
 	"github.com/foldlog/foldlog/internal/agenttest"
 	"github.com/foldlog/foldlog/ledger"
 )
@@ -69,8 +68,8 @@ func TestStdinRepliesBeforeTheNextLine(t *testing.T) {
 	_, err := l.RecordTask(t.Context(), ledger.Task{ID: "t", Title: "T", Goal: "g"})
 	require.NoError(t, err, "a reply means that others see the record, and can write")
 
-	assert.Regexp(t, `over 8 MiB.*"code":4`, ask(strings.Repeat("x", request.MaxBytes+1)))
-	assert.Regexp(t, `artifact.*"code":4`, ask(`{"type":"goal","title":"G","summary":"`+strings.Repeat("x ", 1<<19)+`"}`))
+	assert.Regexp(t, `over 8 MiB.*"code":4`, ask(strings.Repeat("x", 8<<20+1)))
+	assert.Regexp(t, `"code":4.*artifact`, ask(`{"type":"goal","title":"G","summary":"`+strings.Repeat("x ", 1<<19)+`"}`))
 	assert.JSONEq(t, `{"id":"t"}`, ask(`{"type":"set-status","id":"t","status":"done"}`))
 	p.interrupt(t)
 }

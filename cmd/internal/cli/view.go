@@ -15,6 +15,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/foldlog/foldlog/cmd/internal/screen"
+	"github.com/foldlog/foldlog/cmd/internal/service"
 	"github.com/foldlog/foldlog/cmd/internal/viewer"
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/durable"
@@ -29,49 +31,59 @@ const anyPort = "auto"
 const defaultPage = "foldlog.html"
 
 func (a *app) viewCommand() *cobra.Command {
-	var file string
-	var serve serveFlag
-	cmd := a.reading(spec{use: "view [ID]", short: "See the history in a browser: as one HTML file, or live", example: "view --serve", args: cobra.ArbitraryArgs},
-		func(ctx context.Context, g *fold.Graph, args []string) error {
-			opts := viewer.Options{At: a.at}
-			switch args = serve.takeAddress(args); {
-			case len(args) > 1:
-				return usage("expected at most one id, and got %s; an address is PORT or HOST:PORT", strings.Join(args, " and "))
-			case serve.given && file != "":
-				return usage("choose one of --output and --serve")
-			case len(args) == 1:
-				if err := a.startView(ctx, g, args[0], &opts); err != nil {
-					return err
-				}
-			}
-			if serve.given {
-				return a.serveView(ctx, serve.address, opts)
-			} else if file != "" {
-				return a.exportView(ctx, file, opts)
-			} else if err := a.exportView(ctx, defaultPage, opts); err != nil {
-				return err
-			}
-			_, _ = project.Exclude(ctx, ".", defaultPage) // it holds the whole history, which `git add .` should not publish
-			return nil
-		})
-	serve.flags = cmd.Flags()
-	serve.flags.StringVarP(&file, "output", "o", "", "write the page to this `FILE`, or - for stdout; default foldlog.html")
-	serve.flags.VarPF(&serve, "serve", "", "serve the page, live, at `ADDR`: a PORT on loopback, or HOST:PORT").NoOptDefVal = anyPort
+	cmd := &cobra.Command{
+		Use: "view [ID]", Short: "See the history in a browser: as one HTML file, or live", Example: "  foldlog view --serve", GroupID: service.TopicRead,
+	}
+	file := cmd.Flags().StringP("output", "o", "", "write the page to this `FILE`, or - for stdout; default foldlog.html")
+	serve := &serveFlag{flags: cmd.Flags()}
+	cmd.Flags().VarPF(serve, "serve", "", "serve the page, live, at `ADDR`: a PORT on loopback, or HOST:PORT").NoOptDefVal = anyPort
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return a.view(cmd.Context(), serve.takeAddress(args), *file, serve)
+	}
 	return cmd
 }
 
-// startView has the page open on a node, or else on a fact or an entity.
-func (a *app) startView(ctx context.Context, g *fold.Graph, name string, opts *viewer.Options) error {
-	_, absent := g.Require(fold.ID(name))
-	if absent == nil {
-		opts.Start = fold.ID(name)
-		return nil
+func (a *app) view(ctx context.Context, args []string, file string, serve *serveFlag) error {
+	if len(args) > 1 {
+		return service.Usage("expected at most one id, and got %s; an address is PORT or HOST:PORT", strings.Join(args, " and "))
 	}
-	found, err := a.factInstead(ctx, name, absent)
-	if opts.Memo = found.ID; found.Entity != "" && found.Status == memory.Live {
-		opts.Memo = found.Entity
+	if serve.given && file != "" {
+		return service.Usage("choose one of --output and --serve")
 	}
-	return err
+	opts, err := a.firstPage(ctx, a.start(service.Shell), args)
+	switch {
+	case err != nil:
+		return err
+	case serve.given:
+		return a.serveView(ctx, serve.address, opts)
+	case file != "":
+		return a.exportView(ctx, file, opts)
+	}
+	if err := a.exportView(ctx, defaultPage, opts); err != nil {
+		return err
+	}
+	_, _ = project.Exclude(ctx, ".", defaultPage) // it holds the whole history, which `git add .` should not publish
+	return nil
+}
+
+// firstPage has the viewer open on the overview, a node, a fact or an entity.
+func (a *app) firstPage(ctx context.Context, s *service.Service, args []string) (viewer.Options, error) {
+	opts := viewer.Options{At: a.at}
+	if len(args) == 0 {
+		_, err := service.Do(ctx, s, service.List{Limit: 1}) // what cannot be read is refused before anything is served
+		return opts, err
+	}
+	found, err := service.Do(ctx, s, service.Show{ID: fold.ID(args[0])})
+	switch {
+	case err != nil:
+	case found.Node != nil:
+		opts.Start = found.Node.ID
+	case found.Fact.Entity != "" && found.Fact.Status == memory.Live:
+		opts.Memo = found.Fact.Entity
+	default:
+		opts.Memo = found.Fact.ID
+	}
+	return opts, err
 }
 
 // serveFlag is --serve, whose address may be left out, or follow after a space.
@@ -111,7 +123,7 @@ func (a *app) serveView(ctx context.Context, address string, opts viewer.Options
 	}
 	host, port, err := net.SplitHostPort(address)
 	if _, bad := strconv.ParseUint(port, 10, 16); err != nil || bad != nil {
-		return usage("--serve needs PORT or HOST:PORT, with a port up to 65535, and got %q", strings.TrimPrefix(address, ":"))
+		return service.Usage("--serve needs PORT or HOST:PORT, with a port up to 65535, and got %q", strings.TrimPrefix(address, ":"))
 	}
 	host = cmp.Or(host, "127.0.0.1")
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(host, port))
@@ -129,37 +141,42 @@ func (a *app) serveView(ctx context.Context, address string, opts viewer.Options
 	served := struct {
 		URL string `json:"url"`
 	}{"http://" + net.JoinHostPort(host, strconv.Itoa(bound.Port)) + "/"}
-	if err := cmp.Or(result(a, served, func() { a.printf("%s", served.URL) }), a.out.Flush()); err != nil {
+	a.print(&service.Answer{Value: served, Print: func(out *screen.Screen) { out.Line("%s", served.URL) }})
+	if err := a.out.Flush(); err != nil {
 		return err
 	}
 	a.note("Serving, read-only. Ctrl-C stops.")
-	return viewer.Serve(ctx, listener, host, a.ledger, opts)
+	return viewer.Serve(ctx, listener, host, a.service, opts)
 }
 
 func (a *app) exportView(ctx context.Context, file string, opts viewer.Options) error {
 	if file == "-" && a.json {
-		return usage("--json needs a file for the page")
-	} else if err := mayHoldPage(file); err != nil {
+		return service.Usage("--json needs a file for the page")
+	}
+	if err := mayHoldPage(file); err != nil {
 		return err
 	}
 	var page bytes.Buffer
-	leftOut, err := viewer.Export(ctx, &page, a.ledger, opts)
+	leftOut, err := viewer.Export(ctx, &page, a.service, opts)
 	if err != nil {
 		return err
-	} else if len(leftOut) > 0 {
+	}
+	if len(leftOut) > 0 {
 		a.warn("the page leaves out " + strings.Join(leftOut, "; ") + ". `foldlog view --serve` has no such bounds")
 	}
 	if file == "-" {
 		_, err = page.WriteTo(a.out)
 		return err
-	} else if err := durable.WriteFile(file, page.Bytes(), 0o644); err != nil {
+	}
+	if err := durable.WriteFile(file, page.Bytes(), 0o644); err != nil {
 		return err
 	}
 	written := struct {
 		File    string   `json:"file"`
 		LeftOut []string `json:"left_out"`
 	}{file, leftOut}
-	return result(a, written, func() { a.printf("%s", file) })
+	a.print(&service.Answer{Value: written, Print: func(out *screen.Screen) { out.Line("%s", file) }})
+	return nil
 }
 
 // mayHoldPage keeps a slip of the hand from replacing a log, or anything else that is not a page.
@@ -168,7 +185,8 @@ func mayHoldPage(file string) error {
 	if file == "-" || err != nil {
 		return nil // writing says what is wrong, if anything is
 	}
-	if isPage := slices.Contains([]string{".html", ".htm"}, strings.ToLower(filepath.Ext(file))); !info.Mode().IsRegular() || !isPage && info.Size() > 0 {
+	isPage := slices.Contains([]string{".html", ".htm"}, strings.ToLower(filepath.Ext(file)))
+	if !info.Mode().IsRegular() || !isPage && info.Size() > 0 {
 		return fmt.Errorf("%s %w and is not an .html file; name another, or - for stdout", file, ledger.ErrExists)
 	}
 	return nil

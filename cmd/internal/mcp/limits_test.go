@@ -31,10 +31,10 @@ reason = "the memory is frozen"
 	id := regexp.MustCompile(`approval_\w+`).FindString(c.refused("record", goal, "Tell the user"))
 	assert.Equal(t, id, get(c.call("list", `{"kind":"approval_request","status":"pending"}`), "results.0.id"))
 
-	c.refused("update", `{"type":"set_status","id":"`+id+`","status":"approved"}`, "only a person answers")
-	c.refused("update", `{"type":"tombstone","id":"`+id+`","reason":"x"}`, "only a person answers")
-	c.refused("record", `{"type":"decision","target":"`+id+`","status":"approved","reason":"x"}`, "only a person answers")
-	c.refused("record", `{"type":"node","kind":"approval_request","props":{"status":"Approved"}}`, "only a person answers")
+	c.refused("update", `{"type":"set_status","id":"`+id+`","status":"approved"}`, "is an approval request, which only")
+	c.refused("update", `{"type":"tombstone","id":"`+id+`","reason":"x"}`, "is an approval request, which only")
+	c.refused("record", `{"type":"decision","target":"`+id+`","status":"approved","reason":"x"}`, "is an approval request, which only")
+	c.refused("record", `{"type":"node","kind":"approval_request","props":{"status":"Approved"}}`, "is an approval request, which only")
 	c.refused("record", goal, id)
 
 	c.foldlog("approve", id, "--actor", "user:owner")
@@ -50,14 +50,14 @@ func TestAModelIsNeverAUser(t *testing.T) {
 	for _, row := range [][3]string{
 		{"record", `{"type":"goal","title":"x","actor":"user:owner"}`, "only as yourself"},
 		{"finish_run", `{"id":"r1","outcome":"x","Actor":"user:owner"}`, "only as yourself"},
-		{"remember", `{"text":"x","actor":"user:owner"}`, `no key "actor"`},
+		{"remember", `{"text":"x","actor":"user:owner"}`, "only as yourself"},
 		{"record", `{"type":"decision","status":"approved","reason":"x","decided-by":"user:owner"}`, "only as yourself"},
 		{"record", `{"type":"decision","status":"approved","reason":"x","DECIDED_BY":"user:owner"}`, "only as yourself"},
-		{"record", `{"type":"ops","ops":` + ops + `}`, "this tool takes one of"},
-		{"record", `{"type":"event","kind":"identity.created"}`, "this tool takes one of"},
-		{"start_run", `{"type":"ops","task":"x","ops":` + ops + `}`, "raw graph ops"},
+		{"record", `{"type":"ops","ops":` + ops + `}`, "use one of goal, task"},
+		{"record", `{"type":"event","kind":"identity.created"}`, "use one of goal, task"},
+		{"start_run", `{"type":"ops","task":"x","ops":` + ops + `}`, `no key "ops"`},
 		{"record", `{"type":"patch","title":"x","ops":` + ops + `}`, "raw graph ops"},
-		{"record", `{"type":"node","kind":"decision","props":{"decided_by":{"kind":"user","id":"owner"}}}`, "not for the type node"},
+		{"record", `{"type":"node","kind":"decision","props":{"decided_by":{"kind":"user","id":"owner"}}}`, "has a helper of its own"},
 	} {
 		c.refused(row[0], row[1], row[2])
 	}
@@ -94,7 +94,7 @@ func TestAPersonsVerdictStaysTheirs(t *testing.T) {
 		{`{"type":"mark_stale","id":"no","reason":"x"}`, "the word of user:owner"},
 		{`{"type":"tombstone","id":"relayed","reason":"x"}`, "the word of user:owner"},
 		{`{"type":"tombstone","id":"red","reason":"x"}`, "the word of tool:ci"},
-		{`{"type":"set_status","id":"p2","status":"promoted"}`, "ask the user to record theirs"},
+		{`{"type":"set_status","id":"p2","status":"promoted"}`, "To approve it as a user, ask the user."},
 	} {
 		c.refused("update", row[0], row[1])
 	}
@@ -124,7 +124,7 @@ func TestNoPreconditionIsWaived(t *testing.T) {
 	c := newAgent(t).connect()
 	c.call("start_run", `{"task":"work"}`)
 	c.approvedPatch("p1", `{"ProjectCommitIs":"4f2a9c1"}`)
-	c.refused("update", `{"type":"set_status","id":"p1","status":"promoted"}`, "ask the user to promote it")
+	c.refused("update", `{"type":"set_status","id":"p1","status":"promoted"}`, "To go ahead without the check, ask the user.")
 	c.refused("update", `{"type":"set_status","id":"p1","status":"promoted","accept_unchecked":true}`, "only a person can waive")
 	c.refused("update", `{"type":"set_status","id":"p1","status":"promoted","project":"."}`, "cannot name a file or a folder")
 	c.refused("update", `{"type":"pin","id":"p1","commit":"1234567"}`, "promote the patch first")

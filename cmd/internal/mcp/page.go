@@ -1,11 +1,12 @@
 package mcp
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
-	"time"
 
+	"github.com/foldlog/foldlog/cmd/internal/screen"
 	"github.com/foldlog/foldlog/internal/plain"
 	"github.com/foldlog/foldlog/ledger"
 )
@@ -20,7 +21,8 @@ type page[T any] struct {
 // add takes an item if there is room for it. The first is always taken: every item is clipped to fit alone.
 func (p *page[T]) add(item T) bool {
 	encoded, _ := json.Marshal(item)
-	if p.size += len(encoded) + 1; p.size > maxResult-300 && len(p.Results) > 0 {
+	p.size += len(encoded) + 1
+	if p.size > maxResult-300 && len(p.Results) > 0 {
 		return false
 	}
 	p.Results = append(p.Results, item)
@@ -46,10 +48,8 @@ func matches[Hit, T any](hits []Hit, shown func(Hit) T) page[T] {
 func within(key string, n, otherwise, most int) (int, error) {
 	if n < 0 || n > most {
 		return 0, fmt.Errorf("%w %s %d: it must be from 1 to %d", ledger.ErrInvalid, key, n, most)
-	} else if n == 0 {
-		return otherwise, nil
 	}
-	return n, nil
+	return cmp.Or(n, otherwise), nil
 }
 
 // short clips a text before it is cleaned, since it may be a megabyte long.
@@ -61,5 +61,5 @@ func day(ms int64) string {
 	if ms == 0 {
 		return ""
 	}
-	return time.UnixMilli(ms).UTC().Format(time.DateOnly)
+	return screen.Day(ms)
 }

@@ -1,77 +1,114 @@
 package mcp
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/foldlog/foldlog/cmd/internal/request"
+	"github.com/foldlog/foldlog/cmd/internal/form"
+	"github.com/foldlog/foldlog/cmd/internal/screen"
+	"github.com/foldlog/foldlog/cmd/internal/service"
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/conditions"
 )
 
-// schemaOf is one flat object with the keys of all the types, since several hosts refuse a schema that starts with oneOf.
-func schemaOf(types []*request.Type) *jsonschema.Schema {
+// variant is one of the operations that a tool carries, with the keys that a model may give it.
+type variant struct {
+	service.About
+	fields []form.Field
+}
+
+func (v variant) typeName() string { return strings.ReplaceAll(v.Name(), "-", "_") }
+
+// describeVariants tells which keys go with which type, since the schema cannot.
+func describeVariants(variants []variant) string {
+	if len(variants) == 1 {
+		return ""
+	}
+	text := "\n\nThe keys of each type, with * on those that it needs:"
+	for _, v := range variants {
+		var keys []string
+		for _, f := range v.fields {
+			if f.Required {
+				keys = append(keys, f.Key+"*")
+			} else if f.Key != "id" && f.Key != "metadata" && f.Key != "run" { // nearly every type has these
+				keys = append(keys, f.Key)
+			}
+		}
+		text += fmt.Sprintf("\n- %s (%s): %s", v.typeName(), strings.Join(keys, ", "), strings.TrimPrefix(v.Help, "Record "))
+	}
+	return text
+}
+
+// inputSchema is one flat object with the keys of all the variants, since several hosts refuse a schema that starts with oneOf.
+func inputSchema(variants []variant) *jsonschema.Schema {
 	schema := &jsonschema.Schema{Type: "object", Properties: map[string]*jsonschema.Schema{}, AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}}}
-	put := func(name string, property *jsonschema.Schema, required bool) {
-		schema.Properties[name], schema.PropertyOrder = property, append(schema.PropertyOrder, name)
+	put := func(key string, property *jsonschema.Schema, required bool) {
+		schema.Properties[key] = property
+		schema.PropertyOrder = append(schema.PropertyOrder, key)
 		if required {
-			schema.Required = append(schema.Required, name)
+			schema.Required = append(schema.Required, key)
 		}
 	}
-	if len(types) > 1 {
-		put("type", &jsonschema.Schema{Type: "string", Description: "which of these it is; that decides the other keys"}, true)
-		for _, t := range types {
-			schema.Properties["type"].Enum = append(schema.Properties["type"].Enum, typeName(t))
+	if len(variants) > 1 {
+		choice := &jsonschema.Schema{Type: "string", Description: "which of these it is; that decides the other keys"}
+		for _, v := range variants {
+			choice.Enum = append(choice.Enum, v.typeName())
 		}
+		put("type", choice, true)
 	}
-	for _, t := range types {
-		for _, f := range t.Fields {
-			if schema.Properties[f.Name] == nil {
+	for _, v := range variants {
+		for _, f := range v.fields {
+			if schema.Properties[f.Key] == nil {
 				property := shapeOf(f)
-				property.Description = meanings(types, f.Name)
-				put(f.Name, property, f.Required && len(types) == 1)
+				property.Description = meanings(variants, f.Key)
+				put(f.Key, property, f.Required && len(variants) == 1)
 			}
 		}
 	}
 	return schema
 }
 
-func shapeOf(f request.Field) *jsonschema.Schema {
-	switch {
-	case f.Shape == request.List:
+func shapeOf(f form.Field) *jsonschema.Schema {
+	switch f.Shape {
+	case form.Text:
+		return &jsonschema.Schema{Type: "string"}
+	case form.List:
 		return &jsonschema.Schema{Type: "array", Items: &jsonschema.Schema{Type: "string"}}
-	case f.Shape == request.Number:
+	case form.Integer:
+		return &jsonschema.Schema{Type: "integer"}
+	case form.Number:
 		return &jsonschema.Schema{Type: "number"}
-	case f.Shape == request.Boolean:
+	case form.Boolean:
 		return &jsonschema.Schema{Type: "boolean"}
-	case f.Name == "preconditions" || f.Name == "effects":
-		return &jsonschema.Schema{Type: "array", Items: &jsonschema.Schema{Type: "object"}}
-	case f.Shape == request.JSON:
-		return &jsonschema.Schema{Type: "object"}
 	}
-	return &jsonschema.Schema{Type: "string"}
+	if f.Type.Kind() == reflect.Slice && f.Type.Elem().Kind() == reflect.Struct {
+		return &jsonschema.Schema{Type: "array", Items: &jsonschema.Schema{Type: "object"}}
+	}
+	return &jsonschema.Schema{Type: "object"}
 }
 
-// meanings says what a key means, for each type if they differ.
-func meanings(types []*request.Type, key string) string {
+// meanings says what a key means, for each variant if they differ.
+func meanings(variants []variant, key string) string {
 	var helps []string
 	users := map[string][]string{}
-	for _, t := range types {
-		for _, f := range t.Fields {
-			if f.Name != key {
-				continue
-			}
-			help := helpOf(t, f)
-			if users[help] = append(users[help], typeName(t)); len(users[help]) == 1 {
-				helps = append(helps, help)
-			}
+	for _, v := range variants {
+		i := slices.IndexFunc(v.fields, func(f form.Field) bool { return f.Key == key })
+		if i < 0 {
+			continue
 		}
+		help := helpOf(v, v.fields[i])
+		if users[help] == nil {
+			helps = append(helps, help)
+		}
+		users[help] = append(users[help], v.typeName())
 	}
-	if len(users[helps[0]]) == len(types) {
+	if len(users[helps[0]]) == len(variants) {
 		return helps[0]
 	}
 	for i, help := range helps {
@@ -80,49 +117,26 @@ func meanings(types []*request.Type, key string) string {
 	return strings.Join(helps, ". ")
 }
 
-// helpOf is a flag's help, unless a model needs other words.
-func helpOf(t *request.Type, f request.Field) string {
-	switch t.Name + " " + f.Name {
-	case "patch commits":
-		return fmt.Sprintf("take its files and diff from the project: a commit, a range such as main..HEAD, or %q", request.Uncommitted)
+// helpOf adds the values that a key takes, where those are listed elsewhere in the code.
+func helpOf(v variant, f form.Field) string {
+	help := cmp.Or(f.ModelHelp, strings.NewReplacer("<ID>", "id", "<", "", ">", "").Replace(f.Help))
+	switch v.Name() + " " + f.Key {
 	case "patch preconditions":
-		return "what it assumes, checked when it is promoted; each is one of " + forms(conditions.Preconditions)
+		return help + "; each is one of " + forms(conditions.Preconditions)
 	case "patch effects":
-		return "what it should bring about; each is one of " + forms(conditions.Effects)
-	case "eval score":
-		return "its measured result, if it has one"
-	case "patch modifies":
-		return "the files that it changes, from the project's top"
-	case "patch addresses":
-		return "the ids of the failures that it is for"
-	case "node link":
-		return "relations from it, each as REL:ID"
-	case request.RunFinish + " id":
-		return "the run, as start_run returned it"
-	case request.RunFinish + " outcome":
-		return "how it ended, in one line that a later conversation can use"
-	case request.RunFinish + " include":
-		return "skills to commit with it, such as skills/export, from the agent repo's top"
+		return help + "; each is one of " + forms(conditions.Effects)
 	case "set-status status":
 		return "for a goal " + statuses(fold.KindGoal) + "; for a task " + statuses(fold.KindTask) + "; for a patch " + statuses(fold.KindPatch)
-	case "link rel", "unlink rel":
-		return "such as supersedes, depends_on, derived_from, references, serves, blocks, explains or addresses"
 	}
-	return strings.NewReplacer("`ID`", "id", "as `JSON`", "as an object", "`", "").Replace(f.Help)
+	return help
 }
 
 func forms(family conditions.Family) string {
 	var examples []string
-	for _, form := range slices.Sorted(maps.Keys(family)) {
-		examples = append(examples, fmt.Sprintf("{%q:%s}", form, family[form]))
+	for _, name := range slices.Sorted(maps.Keys(family)) {
+		examples = append(examples, fmt.Sprintf("{%q:%s}", name, family[name]))
 	}
 	return strings.Join(examples, ", ")
 }
 
-func statuses(kind string) string {
-	var names []string
-	for _, status := range fold.Statuses(kind) {
-		names = append(names, string(status))
-	}
-	return strings.Join(names, ", ")
-}
+func statuses(kind string) string { return screen.Join(", ", fold.Statuses(kind)...) }

@@ -1,6 +1,6 @@
 // Package mcp serves an agent's memory to a model, over the Model Context
 // Protocol. It describes tools and shapes their results; what a model may do is
-// decided in packages request and ledger.
+// decided in packages service and ledger.
 package mcp
 
 import (
@@ -11,17 +11,16 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/foldlog/foldlog/cmd/internal/request"
-	"github.com/foldlog/foldlog/ledger"
-	"github.com/foldlog/foldlog/memory"
+	"github.com/foldlog/foldlog/cmd/internal/service"
 )
 
-// Server is one agent's tools.
-type Server struct {
-	Ledger  *ledger.Ledger
-	Memory  *memory.Memory
-	Model   *request.Model
-	Version string
+// server is one agent's tools.
+type server struct {
+	sdk     *sdk.Server
+	service *service.Service
+	commits bool                 // a finished run gets a commit
+	left    []*service.Operation // those that have no tool yet
+	ways    []way
 }
 
 const instructions = `foldlog is your memory across conversations: what was tried, why, how it went, and what you learned.
@@ -38,16 +37,20 @@ const (
 )
 
 // Serve answers one client, until its input ends or the context is cancelled.
-func (s Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
-	server := sdk.NewServer(&sdk.Implementation{Name: "foldlog", Version: s.Version},
+func Serve(ctx context.Context, model *service.Service, version string, in io.Reader, out io.Writer) error {
+	l, err := model.Open(ctx)
+	if err != nil {
+		return err
+	}
+	s := &server{service: model.In(service.Scope{Printed: true}), commits: l.Repo() != nil, left: service.Operations(service.Model)}
+	s.sdk = sdk.NewServer(&sdk.Implementation{Name: "foldlog", Version: version},
 		&sdk.ServerOptions{Instructions: instructions, Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}}})
-	s.addReading(server)
-	s.addLearning(server)
-	s.addRecording(server)
-	err := server.Run(ctx, &sdk.IOTransport{Reader: io.NopCloser(in), Writer: unclosed{out}})
+	s.addTools()
+	err = s.sdk.Run(ctx, &sdk.IOTransport{Reader: io.NopCloser(in), Writer: unclosed{out}})
 	if ctx.Err() != nil || errors.Is(err, io.EOF) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("the MCP connection ended: %w", err)
 	}
 	return nil
@@ -56,15 +59,3 @@ func (s Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 type unclosed struct{ io.Writer }
 
 func (unclosed) Close() error { return nil }
-
-// reads describes a tool that changes nothing.
-func reads(name, title, description string) *sdk.Tool {
-	tool := writes(name, title, description)
-	tool.Annotations.ReadOnlyHint, tool.Annotations.IdempotentHint = true, true
-	return tool
-}
-
-// writes describes a tool that appends. None destroys anything: history stays.
-func writes(name, title, description string) *sdk.Tool {
-	return &sdk.Tool{Name: name, Title: title, Description: description, Annotations: &sdk.ToolAnnotations{DestructiveHint: new(false), OpenWorldHint: new(false)}}
-}

@@ -81,7 +81,7 @@ func TestOverASharedStore(t *testing.T) {
 	a.foldlog("store", "load")
 	assert.Empty(t, a.connect().work())
 	a.connect().knowsOfWork()
-	a.connect().refused("finish_run", `{"id":"r","outcome":"done","include":["skills/x"]}`, "only in an agent's git repo")
+	a.connect().refused("finish_run", `{"id":"r","outcome":"done","include":["skills/x"]}`, "in an agent's git repo")
 	a.foldlog("store", "publish")
 	assert.Contains(t, a.log(), "Stream rows")
 }
@@ -91,7 +91,7 @@ func TestFactsChange(t *testing.T) {
 	const text = "The billing API allows fifty requests a second for each tenant in every region"
 	old := get(c.call("remember", `{"text":"`+text+`"}`), "id")
 	assert.JSONEq(t, `{"id":"`+old+`","existing":true}`, c.call("remember", `{"text":"`+text+`"}`))
-	c.refused("remember", `{"text":"`+text+` now"}`, "repeating the call with supersedes set to "+old+", or keep both with force set to true")
+	c.refused("remember", `{"text":"`+text+` now"}`, "repeat the call with supersedes set to "+old+".\nTo keep both, repeat the call with force set to true")
 	next := get(c.call("remember", `{"text":"`+text+` now","supersedes":"`+old+`"}`), "id")
 	assert.Equal(t, `["`+next+`"]`, get(c.call("recall", `{"query":"billing"}`), "results.#.id"))
 	c.call("forget", `{"id":"`+next+`","reason":"the API is gone"}`)
@@ -110,17 +110,17 @@ func TestRefusalsSayWhatToSend(t *testing.T) {
 		{"record", `{"type":"goal","title":7}`, "title must be a string"},
 		{"record", `{"type":"goal","title":"x","status":"over"}`, "use one of Open, InProgress"},
 		{"record", `{"type":"goal","id":"goal_export","title":"x"}`, "choose another id"},
-		{"record", `{"type":"failure","title":"x"}`, "start a run first (start_run)"},
+		{"record", `{"type":"failure","title":"x"}`, "To start a run, call start_run."},
 		{"record", `{"type":"task","title":"x","goal":"goal_exprt"}`, "did you mean goal_export"},
 		{"record", `{"type":"goal","title":"ghp_` + `R8mQ2vXk7LpZ4tWn9cYb3HsJ6dFg1AeU5oNi"}`, "Repeat the call without the secret"},
-		{"record", `{"type":"goal","title":"x","summary":"` + strings.Repeat("long ", 250_000) + `"}`, "attach its uri with update"},
+		{"record", `{"type":"goal","title":"x","summary":"` + strings.Repeat("long ", 250_000) + `"}`, "over the limit of 1 MiB"},
 		{"update", `{"type":"attach","id":"goal_export","kind":"log"}`, `needs the key "uri"`},
 		{"start_run", `{}`, `start_run needs the key "task"`},
 		{"finish_run", `{"outcome":"done"}`, `finish_run needs the key "id"`},
 		{"recall", `{"q":"x"}`, "it takes query, top"},
 		{"recall", `{}`, `needs the key "query"`},
-		{"recall", `{"query":"x","top":"3"}`, "top must be a JSON integer"},
-		{"recall", `{"query":"x","tags":"a"}`, "tags must be a list of strings"},
+		{"recall", `{"query":"x","top":"3"}`, "top must be a number"},
+		{"recall", `{"query":"x","tags":[1]}`, "tags must be a list of strings"},
 		{"search", `{"query":"x","top":900}`, "from 1 to 25"},
 		{"list", `{"kind":"wish"}`, "there are: "},
 		{"show", `{"id":"goal_exprt"}`, "did you mean goal_export"},
@@ -143,7 +143,7 @@ func TestSeveralOpenRuns(t *testing.T) {
 	c := newAgent(t).connect()
 	c.foldlog("run", "start", "--id", "r1", "--task", "one conversation")
 	c.foldlog("run", "start", "--id", "r2", "--task", "another")
-	c.refused("remember", `{"text":"Rows are buffered"}`, "name yours with the key run")
+	c.refused("remember", `{"text":"Rows are buffered"}`, "repeat the call with run set to ID")
 	fact := get(c.call("remember", `{"text":"Rows are buffered","run":"r2"}`), "id")
 	assert.Contains(t, c.call("show", `{"id":"`+fact+`"}`), `"derived_from":["r2"]`)
 	c.call("start_run", `{"id":"r3","task":"its own"}`)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/internal/layout"
 	"github.com/foldlog/foldlog/internal/plain"
 )
 
@@ -22,16 +23,12 @@ type artifact struct {
 	Stored  string `json:"stored"` // the hash, if the content is in the repo
 }
 
-func storedAt(hash string) string {
-	return "artifacts/sha256/" + hash[:min(2, len(hash))] + "/" + hash[min(2, len(hash)):]
-}
-
 // artifactsOf lists a node's newest artifacts. Its history counts them all.
 func artifactsOf(node fold.Node) []artifact {
 	list := []artifact{}
 	for _, a := range node.Artifacts[max(0, len(node.Artifacts)-artifactsShown):] {
 		shown := artifact{Kind: plain.Clip(a.Kind, titleLimit), URI: plain.Clip(a.URI, valueLimit), Summary: plain.Clip(a.Summary, proseLimit)}
-		if a.URI == storedAt(a.Hash) {
+		if a.URI == layout.Content(a.Hash) {
 			shown.Stored = a.Hash
 		}
 		list = append(list, shown)
@@ -46,11 +43,11 @@ type content struct {
 }
 
 func (v *view) content(hash string) content {
-	data, err := v.ledger.Content(fold.Artifact{URI: storedAt(hash), Hash: hash})
+	data, err := v.ledger.Content(fold.Artifact{URI: layout.Content(hash), Hash: hash})
 	if bytes.IndexByte(data, 0) >= 0 {
-		return content{Note: fmt.Sprintf("A binary file of %s, at %s.", plain.Count(len(data), "byte"), storedAt(hash))}
+		return content{Note: fmt.Sprintf("A binary file of %s, at %s.", plain.Count(len(data), "byte"), layout.Content(hash))}
 	}
-	return v.shown(data, err, contentLimit, storedAt(hash))
+	return v.shown(data, err, contentLimit, layout.Content(hash))
 }
 
 func (v *view) document(g *fold.Graph, node fold.Node) content {

@@ -10,11 +10,11 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/foldlog/foldlog/cmd/internal/service"
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/plain"
 	"github.com/foldlog/foldlog/ledger"
 	"github.com/foldlog/foldlog/lineage"
-	"github.com/foldlog/foldlog/memory"
 )
 
 // bounds keeps an export small enough to send, whatever the size of the log.
@@ -32,8 +32,8 @@ var exportBounds = bounds{
 }
 
 // Export writes one self-contained HTML page, and returns in words what it had to leave out.
-func Export(ctx context.Context, w io.Writer, l *ledger.Ledger, opts Options) (leftOut []string, err error) {
-	return exportBounds.export(ctx, w, l, opts)
+func Export(ctx context.Context, w io.Writer, source *service.Service, opts Options) (leftOut []string, err error) {
+	return exportBounds.export(ctx, w, source, opts)
 }
 
 type exporter struct {
@@ -60,13 +60,12 @@ type exported struct {
 	Crowds   []crowd   `json:"crowds"`
 }
 
-func (b bounds) export(ctx context.Context, w io.Writer, l *ledger.Ledger, opts Options) ([]string, error) {
-	m := memory.Open(l)
-	defer m.Close()
-	v, err := newView(ctx, l, m, opts, nil)
+func (b bounds) export(ctx context.Context, w io.Writer, source *service.Service, opts Options) ([]string, error) {
+	v, err := newView(ctx, source, opts, nil)
 	if err != nil {
 		return nil, err
-	} else if opts.Start != "" {
+	}
+	if opts.Start != "" {
 		if _, err := v.g.Require(opts.Start); err != nil {
 			return nil, err
 		}
@@ -116,10 +115,14 @@ func (b bounds) export(ctx context.Context, w io.Writer, l *ledger.Ledger, opts 
 
 // overview packs the first page, and returns the nodes that it names.
 func (e *exporter) overview(ctx context.Context) (named []lineage.Brief, err error) {
-	goals, waiting := e.goals(), e.attention()
+	goals := e.goals()
+	waiting, err := e.attention(ctx)
+	if err != nil {
+		return nil, err
+	}
 	var tracks []lineage.TrackRecord
 	for _, goal := range append([]lineage.Brief{{}}, goals.Items...) {
-		track, err := lineage.Stats(e.g, goal.ID)
+		track, err := service.Do(ctx, e.on(e.g), service.Stats{Goal: goal.ID})
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
 		}

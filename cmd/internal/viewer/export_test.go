@@ -32,9 +32,7 @@ func inMemory(t *testing.T) *ledger.Ledger {
 }
 
 func viewOf(t *testing.T, l *ledger.Ledger) *view {
-	m := memory.Open(l)
-	t.Cleanup(func() { assert.NoError(t, m.Close()) })
-	return must(newView(t.Context(), l, m, Options{}, nil))
+	return must(newView(t.Context(), over(l), Options{}, nil))
 }
 
 // tangle records overlapping runs that make hubs and cycles, and that undo what earlier runs did.
@@ -113,7 +111,7 @@ func TestRealAgent(t *testing.T) {
 	agenttest.Git(t, dir, "init")
 	v := viewOf(t, agenttest.Open(t, dir, ledger.Options{}))
 	assertPastIsExact(t, v, []fold.ID{"patch_run_day173_20260820T220908Z_1", "run_day173_20260820T220908Z", "goal_skill_quality"}, exportBounds.pastEdges)
-	assert.Equal(t, 50, v.attention().Failures.Total)
+	assert.Equal(t, 50, must(v.attention(t.Context())).Failures.Total)
 	assert.Len(t, must(v.runs(0)), 629)
 	assert.Equal(t, 478, facetsOf(must(v.recollection.cards())).Facts)
 }
@@ -128,12 +126,12 @@ func unpack[T any](t *testing.T, page *bytes.Buffer, name string) (value T) {
 func TestExportIsBounded(t *testing.T) {
 	l, _ := sample(t)
 	var page bytes.Buffer
-	assert.Empty(t, must(Export(t.Context(), &page, l, Options{})))
+	assert.Empty(t, must(Export(t.Context(), &page, over(l), Options{})))
 	whole := len(unpack[[]indexed](t, &page, "index"))
 	assert.NotContains(t, page.String(), "Stream rows", "recorded text never meets the HTML parser")
 
 	page.Reset()
-	leftOut := must(bounds{nodes: 3, runPages: 1, facts: 1, entities: 2, storyBytes: 1 << 20, memoryBytes: 1 << 20}.export(t.Context(), &page, l, Options{Start: demo.RejectedPatch}))
+	leftOut := must(bounds{nodes: 3, runPages: 1, facts: 1, entities: 2, storyBytes: 1 << 20, memoryBytes: 1 << 20}.export(t.Context(), &page, over(l), Options{Start: demo.RejectedPatch}))
 	assert.Equal(t, []string{fmt.Sprintf("%d older nodes, of %d in all", whole-3, whole), "the earlier past of 3 stories", "4 older memories"}, leftOut)
 	assert.Equal(t, leftOut, unpack[summary](t, &page, "summary").LeftOut)
 	var ids []fold.ID
@@ -145,7 +143,7 @@ func TestExportIsBounded(t *testing.T) {
 	small := exportBounds
 	small.storyBytes = 1
 	page.Reset()
-	must(small.export(t.Context(), &page, l, Options{}))
+	must(small.export(t.Context(), &page, over(l), Options{}))
 	assert.Len(t, unpack[[]indexed](t, &page, "index"), 1)
 }
 
@@ -156,12 +154,12 @@ func TestExportOfThePast(t *testing.T) {
 	defer m.Close()
 	must(m.Remember(t.Context(), memory.Note{Text: "Learned later."}))
 	var page bytes.Buffer
-	must(Export(t.Context(), &page, l, Options{At: "run_1"}))
+	must(Export(t.Context(), &page, over(l), Options{At: "run_1"}))
 	assert.Empty(t, unpack[[]indexedCard](t, &page, "cards"))
 	assert.Len(t, unpack[[]runRow](t, &page, "runs-0"), 1)
 	assert.Equal(t, 1, unpack[attention](t, &page, "attention").Failures.Total, "a rejected patch does not address its failure")
 
-	_, err := Export(t.Context(), &page, l, Options{At: "run_1", Start: demo.PromotedPatch})
+	_, err := Export(t.Context(), &page, over(l), Options{At: "run_1", Start: demo.PromotedPatch})
 	assert.ErrorIs(t, err, ledger.ErrNotFound)
 }
 
@@ -213,7 +211,7 @@ func TestDamagedMemoryDoesNotHideTheLog(t *testing.T) {
 	require.NoError(t, demo.Record(t.Context(), l))
 	agenttest.Write(t, l.Repo().Dir(), "memory/facts.jsonl", "<<<<<<< HEAD\n{\"text\":\"kept\"}\n")
 	var page bytes.Buffer
-	leftOut := must(Export(t.Context(), &page, l, Options{}))
+	leftOut := must(Export(t.Context(), &page, over(l), Options{}))
 	require.Len(t, leftOut, 1)
 	assert.Regexp(t, `^the memory, as .*facts.jsonl`, leftOut[0])
 	assert.NotEmpty(t, unpack[[]indexed](t, &page, "index"))

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/foldlog/foldlog/cmd/internal/demo"
+	"github.com/foldlog/foldlog/cmd/internal/service"
 	"github.com/foldlog/foldlog/internal/agenttest"
 	"github.com/foldlog/foldlog/ledger"
 	"github.com/foldlog/foldlog/memory"
@@ -84,6 +85,8 @@ func sample(t *testing.T) (*ledger.Ledger, *ledger.Run) {
 	return l, run
 }
 
+func over(l *ledger.Ledger) *service.Service { return service.Over(l, service.Config{}) }
+
 // served serves a ledger on loopback until stop is called or the test ends.
 func served(t *testing.T, l *ledger.Ledger, opts Options) (url string, stop func()) {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
@@ -91,7 +94,7 @@ func served(t *testing.T, l *ledger.Ledger, opts Options) (url string, stop func
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		assert.NoError(t, Serve(ctx, listener, "named.test", l, opts))
+		assert.NoError(t, Serve(ctx, listener, "named.test", over(l), opts))
 	}()
 	stop = func() { cancel(); <-done }
 	t.Cleanup(stop)
@@ -101,7 +104,7 @@ func served(t *testing.T, l *ledger.Ledger, opts Options) (url string, stop func
 // saved exports a ledger, and returns the address of the file.
 func saved(t *testing.T, b bounds, l *ledger.Ledger, opts Options) string {
 	file := must(os.Create(filepath.Join(t.TempDir(), "view.html")))
-	must(b.export(t.Context(), file, l, opts))
+	must(b.export(t.Context(), file, over(l), opts))
 	require.NoError(t, file.Close())
 	return "file:///" + strings.TrimPrefix(filepath.ToSlash(file.Name()), "/")
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/foldlog/foldlog/cmd/internal/service"
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/internal/plain"
 	"github.com/foldlog/foldlog/memory"
@@ -21,27 +22,29 @@ const (
 
 // recollection answers questions about the memory, as far as the facts stream has been read.
 type recollection struct {
-	memory *memory.Memory // nil in a view of the past
-	end    eventlog.Cursor
+	service *service.Service // nil in a view of the past
+	end     eventlog.Cursor
 	// cards has the live entities and then the live facts, each newest first.
 	cards func() ([]card, error)
 }
 
 // recollect returns last, unless the facts stream has changed since.
-func recollect(ctx context.Context, store eventlog.Reader, m *memory.Memory, last *recollection) *recollection {
+func recollect(ctx context.Context, store eventlog.Reader, s *service.Service, last *recollection) *recollection {
 	var from eventlog.Cursor
 	if last != nil {
 		from = last.end
 	}
 	end, err := store.Read(ctx, eventlog.Facts, from, func(eventlog.Part) error { return nil })
 	if errors.Is(err, eventlog.ErrReplaced) && last != nil {
-		return recollect(ctx, store, m, nil)
-	} else if err != nil {
-		return &recollection{memory: m, cards: func() ([]card, error) { return nil, err }} // the log can still be shown
-	} else if last != nil && last.end == end && end != (eventlog.Cursor{}) {
+		return recollect(ctx, store, s, nil)
+	}
+	if err != nil {
+		return &recollection{service: s, cards: func() ([]card, error) { return nil, err }} // the log can still be shown
+	}
+	if last != nil && last.end == end && end != (eventlog.Cursor{}) {
 		return last
 	}
-	return &recollection{m, end, sync.OnceValues(func() ([]card, error) { return cardsOf(ctx, m) })}
+	return &recollection{s, end, sync.OnceValues(func() ([]card, error) { return cardsOf(ctx, s) })}
 }
 
 // card is a fact or an entity in a list.
@@ -67,15 +70,15 @@ func entityCard(e memory.Entity, limit int) card {
 	}
 }
 
-func cardsOf(ctx context.Context, m *memory.Memory) (cards []card, err error) {
-	entities, err := m.Entities(ctx, memory.Filter{})
+func cardsOf(ctx context.Context, s *service.Service) (cards []card, err error) {
+	entities, err := service.Do(ctx, s, service.ListEntities{})
 	if err != nil {
 		return nil, err
 	}
 	for _, e := range entities {
 		cards = append(cards, entityCard(e, 2*proseLimit))
 	}
-	facts, err := m.List(ctx, memory.Filter{})
+	facts, err := service.Do(ctx, s, service.ListFacts{})
 	for _, f := range facts {
 		cards = append(cards, factCard(f, 2*proseLimit))
 	}
@@ -130,7 +133,9 @@ func (q cardQuery) pick(cards []card) cardList {
 		if c.Entity != q.entities || q.kind != "" && c.Kind != q.kind || q.tag != "" && !slices.Contains(c.Tags, q.tag) ||
 			!matches([]string{c.Name, c.Title, c.Text}, c.Tags, c.Also) {
 			continue
-		} else if list.Total++; len(list.Items) < q.limit {
+		}
+		list.Total++
+		if len(list.Items) < q.limit {
 			list.Items = append(list.Items, c)
 		}
 	}
@@ -154,21 +159,25 @@ type memoVersion struct {
 }
 
 func (r *recollection) memo(ctx context.Context, name string) (memo, error) {
-	if r.memory == nil {
+	if r.service == nil {
 		return memo{}, fmt.Errorf("%q %w: a view of the past has no memory", name, eventlog.ErrNotFound)
 	}
-	d, err := r.memory.Show(ctx, name)
+	d, err := service.Do(ctx, r.service, service.ShowFact{ID: name})
 	if err != nil {
 		return memo{}, err
 	}
 	m, extra := memo{card: factCard(d.Fact, contentLimit), State: d.Status, Conflicts: d.Conflicts, Props: []prop{}, Versions: []memoVersion{}}, d.Extra
-	if d.Entity != "" && d.Status == memory.Live {
-		e, err := r.memory.Entity(ctx, d.Entity)
+	links := d.Relations
+	if d.Entity == "" || d.Status == memory.Live {
+		around, err := service.Do(ctx, r.service, service.ShowEntity{Key: cmp.Or(d.Entity, d.ID), Hops: 1, Both: true, All: true})
 		if err != nil {
 			return m, err
 		}
-		m.card, extra = entityCard(e, contentLimit), e.Extra
-		for _, source := range e.Sources {
+		links = around.Relations
+		if d.Entity != "" {
+			m.card, extra = entityCard(around.Entity, contentLimit), around.Extra
+		}
+		for _, source := range around.Sources {
 			m.Props = append(m.Props, prop{"source", plain.Clip(source, proseLimit)})
 		}
 	}
@@ -180,7 +189,6 @@ func (r *recollection) memo(ctx context.Context, name string) (memo, error) {
 			m.Versions = append(m.Versions, memoVersion{factCard(version, proseLimit), version.Status})
 		}
 	}
-	links, err := r.memory.Neighbours(ctx, m.Name, memory.Walk{Direction: memory.Both, All: true})
 	slices.SortStableFunc(links, func(a, b memory.Relation) int { return cmp.Compare(min(a.UntilMS, 1), min(b.UntilMS, 1)) }) // the ended last
 	m.Links, m.MoreLinks = append([]memory.Relation{}, links[:min(linksShown, len(links))]...), max(0, len(links)-linksShown)
 	return m, err

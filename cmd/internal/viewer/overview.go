@@ -1,10 +1,11 @@
 package viewer
 
 import (
+	"context"
 	"slices"
 
+	"github.com/foldlog/foldlog/cmd/internal/service"
 	"github.com/foldlog/foldlog/fold"
-	"github.com/foldlog/foldlog/ledger"
 	"github.com/foldlog/foldlog/lineage"
 )
 
@@ -23,12 +24,11 @@ func (v *view) goals() listing {
 			work = r.From
 		}
 		origin, _ := v.g.Origin(work)
-		switch latest[goal.ID] = origin.Seq; {
-		case goal.Tombstoned:
-		case goal.Stale || slices.Contains([]fold.Status{fold.Satisfied, fold.Abandoned, fold.Stale}, goal.Status()):
-			settled = append(settled, goal)
-		default:
+		latest[goal.ID] = origin.Seq
+		if lineage.IsOpen(v.g, goal) {
 			pursued = append(pursued, goal)
+		} else if !goal.Tombstoned {
+			settled = append(settled, goal)
 		}
 	}
 	for _, goals := range [][]fold.Node{pursued, settled} {
@@ -52,7 +52,7 @@ type attention struct {
 	Failures  listing `json:"failures"`
 }
 
-func (v *view) attention() attention {
+func (v *view) attention(ctx context.Context) (attention, error) {
 	var runs, approvals, failures []fold.Node
 	for run := range v.g.OpenRuns() {
 		node, _ := v.g.Node(run.ID)
@@ -60,30 +60,15 @@ func (v *view) attention() attention {
 		runs = append(runs, node)
 	}
 	slices.Reverse(runs)
-	for request := range ledger.Approvals(v.g) {
-		if node, _ := v.g.Node(request.ID); request.Status == fold.Pending {
-			approvals = append(approvals, node)
-		}
+	requests, err := service.Do(ctx, v.on(v.g), service.Approvals{})
+	for _, request := range requests {
+		node, _ := v.g.Node(request.ID)
+		approvals = append(approvals, node)
 	}
 	for failure := range v.g.Newest(fold.KindFailure) {
-		if !failure.Stale && !failure.Tombstoned && !v.addressed(failure.ID) {
+		if lineage.IsOpen(v.g, failure) {
 			failures = append(failures, failure)
 		}
 	}
-	return attention{v.list(runs, attentionShown), v.list(approvals, attentionShown), v.list(failures, attentionShown)}
-}
-
-// addressed reports whether an attempt at a failure still stands.
-func (v *view) addressed(failure fold.ID) bool {
-	for r := range v.g.In(failure) {
-		if r.Rel != fold.Addresses {
-			continue
-		}
-		attempt, exists := v.g.Node(r.From)
-		givenUp := slices.Contains([]fold.Status{fold.Rejected, fold.Abandoned, fold.Stale, fold.Conflicted}, attempt.Status())
-		if exists && !givenUp && !attempt.Stale && !attempt.Tombstoned {
-			return true
-		}
-	}
-	return false
+	return attention{v.list(runs, attentionShown), v.list(approvals, attentionShown), v.list(failures, attentionShown)}, err
 }

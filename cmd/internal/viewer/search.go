@@ -5,13 +5,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/foldlog/foldlog/cmd/internal/service"
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/lineage"
 )
 
-// query picks nodes. An exported page applies the same rule, in page/file.js.
+// query picks nodes. An exported page has no index, and matches only their briefs, in page/file.js.
 type query struct {
-	words        string // each must be somewhere in the node's brief, in any letter case
+	words        string
 	kind, status string
 	limit        int
 }
@@ -21,25 +22,36 @@ type found struct {
 	More  bool            `json:"more"`
 }
 
-// search returns the newest nodes that match.
+// search returns the newest nodes whose brief holds every word, so that a part of a word or of an id
+// will do. After them come the others that the search operation finds, the best first.
 func (v *view) search(ctx context.Context, q query) (found, error) {
-	f, matches := found{Items: []lineage.Brief{}}, matcher(q.words)
-	for node := range v.g.Newest(q.kind) {
-		if err := ctx.Err(); err != nil {
-			return f, err
-		}
-		b := v.brief(node)
-		if q.status != "" && b.Status != fold.Status(q.status) {
-			continue
-		}
-		if !matches([]string{string(b.ID), b.Kind, string(b.Status), b.Title}, b.Facts, b.Details) {
-			continue
-		} else if f.More = len(f.Items) == q.limit; f.More {
-			break
-		}
-		f.Items = append(f.Items, b)
+	matches := matcher(q.words)
+	listed, err := service.Do(ctx, v.on(v.g), service.List{Kind: q.kind, Limit: q.limit + 1, Where: func(b lineage.Brief) bool {
+		b = shorten(b)
+		return q.allows(b) && matches([]string{string(b.ID), b.Kind, string(b.Status), b.Title}, b.Facts, b.Details)
+	}})
+	items, seen := []lineage.Brief{}, map[fold.ID]bool{}
+	for _, node := range listed {
+		items = append(items, shorten(node.Brief))
+		seen[node.ID] = true
 	}
-	return f, nil
+	if err == nil && len(items) <= q.limit && strings.TrimSpace(q.words) != "" {
+		var ranked []service.Match
+		ranked, err = service.Do(ctx, v.on(v.g), service.Search{Query: q.words, Kind: q.kind, Top: mostRanked, All: true})
+		for _, match := range ranked {
+			if !seen[match.ID] && q.allows(match.Brief) {
+				items = append(items, shorten(match.Brief))
+			}
+		}
+	}
+	return found{items[:min(len(items), q.limit)], len(items) > q.limit}, err
+}
+
+// mostRanked bounds the matches that are ranked before a status picks among them.
+const mostRanked = 500
+
+func (q query) allows(b lineage.Brief) bool {
+	return q.status == "" || b.Status == fold.Status(q.status)
 }
 
 // matcher makes a test for texts that hold every word of a query, in any letter case.

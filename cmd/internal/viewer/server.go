@@ -15,19 +15,16 @@ import (
 	"sync"
 	"time"
 
+	"github.com/foldlog/foldlog/cmd/internal/service"
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/fold"
-	"github.com/foldlog/foldlog/ledger"
-	"github.com/foldlog/foldlog/lineage"
-	"github.com/foldlog/foldlog/memory"
+	"github.com/foldlog/foldlog/internal/remedy"
 )
 
 // Serve shows a ledger, live and read-only, until ctx ends. Requests must be
 // addressed to loopback, to the listener's own address, or to the given host name.
-func Serve(ctx context.Context, listener net.Listener, host string, l *ledger.Ledger, opts Options) error {
-	m := memory.Open(l)
-	defer m.Close()
-	s := &http.Server{Handler: &server{ledger: l, memory: m, opts: opts, host: host}, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
+func Serve(ctx context.Context, listener net.Listener, host string, source *service.Service, opts Options) error {
+	s := &http.Server{Handler: &server{service: source, opts: opts, host: host}, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
 	defer context.AfterFunc(ctx, func() { _ = s.Close() })()
 	if err := s.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
@@ -36,10 +33,9 @@ func Serve(ctx context.Context, listener net.Listener, host string, l *ledger.Le
 }
 
 type server struct {
-	ledger *ledger.Ledger
-	memory *memory.Memory
-	opts   Options
-	host   string
+	service *service.Service
+	opts    Options
+	host    string
 
 	mu   sync.Mutex
 	last *view
@@ -75,7 +71,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			err = cmp.Or(err, v.g.Err())
 		}
 		if err != nil {
-			reply.Answer, reply.Error = nil, err.Error()
+			reply.Answer, reply.Error = nil, remedy.Explain(err)
 		}
 		header.Set("Content-Type", "application/json")
 		_ = json.NewEncoder(w).Encode(reply)
@@ -100,7 +96,7 @@ func (s *server) current(ctx context.Context, polled bool) (*view, error) {
 	if s.last != nil && !polled {
 		return s.last, nil
 	}
-	v, err := newView(context.WithoutCancel(ctx), s.ledger, s.memory, s.opts, s.last) // it outlives the request
+	v, err := newView(context.WithoutCancel(ctx), s.service, s.opts, s.last) // it outlives the request
 	if err == nil {
 		s.last = v
 	}
@@ -122,9 +118,9 @@ func (v *view) answer(ctx context.Context, question string, q url.Values) (any, 
 	case "goals":
 		return v.goals(), nil
 	case "track":
-		return lineage.Stats(v.g, id)
+		return service.Do(ctx, v.on(v.g), service.Stats{Goal: id})
 	case "attention":
-		return v.attention(), nil
+		return v.attention(ctx)
 	case "runs":
 		return v.runs(number("page"))
 	case "story":

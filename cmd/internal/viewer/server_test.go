@@ -93,8 +93,8 @@ func TestStopsFollowAGrowingOrReplacedLog(t *testing.T) {
 	ctx, l := t.Context(), tangle(t, 1)
 	whole := viewOf(t, l)
 	require.Greater(t, len(whole.stops), 10)
-	early := must(newView(ctx, l, nil, Options{At: string(whole.stops[4].run)}, nil))
+	early := must(newView(ctx, over(l), Options{At: string(whole.stops[4].run)}, nil))
 	assert.Equal(t, whole.stops, stopsOf(whole.g, early))
 	assert.Equal(t, early.stops, stopsOf(early.g, whole))
-	assert.Equal(t, whole.stops, stopsOf(whole.g, must(newView(ctx, tangle(t, 2), nil, Options{At: "n0"}, nil))))
+	assert.Equal(t, whole.stops, stopsOf(whole.g, must(newView(ctx, over(tangle(t, 2)), Options{At: "n0"}, nil))))
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/foldlog/foldlog/cmd/internal/request"
+	"github.com/foldlog/foldlog/cmd/internal/service"
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/plain"
 	"github.com/foldlog/foldlog/internal/rawjson"
@@ -54,12 +54,9 @@ type change struct {
 // report is what the lineage command prints. Facts have no place in the log,
 // so those that a run taught count from its end, or from now if it is open.
 func (v *view) report(ctx context.Context, g *fold.Graph, id fold.ID, opts lineage.Options) (*lineage.Report, error) {
-	m := v.recollection.memory
-	if run, _ := g.Run(id); run.Finished == nil && g != v.g {
-		m = nil
-	}
-	opts.StoryOnly = true
-	return request.Lineage(ctx, g, m, id, opts)
+	run, _ := g.Run(id)
+	noFacts := v.opts.At != "" || run.Finished == nil && g != v.g
+	return service.Do(ctx, v.on(g), service.Lineage{ID: id, Depth: opts.Depth, All: opts.All, NoFacts: noFacts})
 }
 
 // tell returns a node's story in a graph, or nil if the node is not in it.

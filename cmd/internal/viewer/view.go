@@ -11,11 +11,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/foldlog/foldlog/cmd/internal/service"
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/plain"
 	"github.com/foldlog/foldlog/ledger"
 	"github.com/foldlog/foldlog/lineage"
-	"github.com/foldlog/foldlog/memory"
 )
 
 // Options says what to show.
@@ -30,6 +30,7 @@ type Options struct {
 
 // view answers questions about one frozen graph, and about the memory. It is safe for concurrent use.
 type view struct {
+	service      *service.Service
 	ledger       *ledger.Ledger
 	opts         Options
 	g            *fold.Graph
@@ -38,11 +39,12 @@ type view struct {
 }
 
 // newView catches up with a ledger. It keeps what the last view, if any, has worked out and is still true.
-func newView(ctx context.Context, l *ledger.Ledger, m *memory.Memory, opts Options, last *view) (*view, error) {
-	g, err := l.Graph(ctx)
-	if err == nil && opts.At != "" {
-		g, err = g.At(opts.At)
+func newView(ctx context.Context, s *service.Service, opts Options, last *view) (*view, error) {
+	l, err := s.Ledger(ctx)
+	if err != nil {
+		return nil, err
 	}
+	g, err := s.In(service.Scope{At: opts.At}).Graph(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -51,14 +53,19 @@ func newView(ctx context.Context, l *ledger.Ledger, m *memory.Memory, opts Optio
 		v = *last
 	}
 	if last == nil || logVersion(last.g) != logVersion(g) {
-		v.ledger, v.opts, v.g, v.stops = l, opts, g, stopsOf(g, last)
+		v = view{service: s, ledger: l, opts: opts, g: g, stops: stopsOf(g, last), recollection: v.recollection}
 	}
-	if opts.At == "" {
-		v.recollection = recollect(ctx, l.Store(), m, v.recollection)
-	} else { // facts have no place in the log, so nothing says which of them were known by then
+	if opts.At == "" && s.Log == "" {
+		v.recollection = recollect(ctx, l.Store(), s, v.recollection)
+	} else { // a bare log has no facts, and nothing says which were known at a past event
 		v.recollection = &recollection{cards: func() ([]card, error) { return nil, nil }}
 	}
 	return &v, nil
+}
+
+// on returns the service, answering from a graph. The page draws stories, and needs nothing that only their JSON holds.
+func (v *view) on(g *fold.Graph) *service.Service {
+	return v.service.In(service.Scope{Graph: g, Printed: true})
 }
 
 // logVersion changes whenever the log does, also when it is replaced by one as long.

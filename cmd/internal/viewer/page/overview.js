@@ -44,7 +44,7 @@ async function attentionLists({ source, route }) {
   const groups = [
     ["approvals", "Waiting for approval", "wait", waiting.approvals],
     ["runs", "Open runs", "open", waiting.open_runs],
-    ["failures", "Failures that nothing addresses", "bad", waiting.failures],
+    ["failures", "Open failures", "bad", waiting.failures],
   ];
   return groups.map(([name, title, tone, { items, total }]) => {
     const shown = route.params.get("all") === name ? items : items.slice(0, 6);

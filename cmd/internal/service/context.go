@@ -1,0 +1,29 @@
+package service
+
+import (
+	"context"
+
+	"github.com/foldlog/foldlog/cmd/internal/briefing"
+	"github.com/foldlog/foldlog/cmd/internal/screen"
+)
+
+// Context asks for a fresh agent's briefing.
+type Context struct {
+	Budget int `key:"budget" default:"8000" model:"its greatest length in characters, from 300 to 24000; 8000 by default" help:"print at most this many characters (<CHARS>)"`
+}
+
+// Briefing is what a fresh agent needs to know.
+type Briefing struct {
+	Text string `json:"context"`
+}
+
+func (Context) about() About {
+	return reading(Model, "context", "Print what a fresh agent needs to know, most useful first", "--budget 4000")
+}
+
+func (r Context) do(ctx context.Context, c *call) (Briefing, error) {
+	text, err := briefing.At(ctx, c.ledger, c.scope.At, r.Budget)
+	return Briefing{text}, err
+}
+
+func (Context) print(out *screen.Screen, b Briefing) { out.Text(b.Text) }

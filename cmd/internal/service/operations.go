@@ -1,0 +1,135 @@
+package service
+
+import (
+	"github.com/foldlog/foldlog/cmd/internal/agents"
+)
+
+// Topic is a heading of the help, with its operations.
+type Topic struct {
+	Title      string
+	Operations []*Operation
+}
+
+// The topics that the command line adds commands of its own to.
+const (
+	TopicRead   = "Read:"
+	TopicAgents = "Plug into an agent:"
+)
+
+// Topics lists every operation, in the order of the help.
+func Topics() []Topic {
+	return []Topic{
+		{"Start here:", []*Operation{
+			Describe(runDemo{}),
+			Describe(initRepo{}),
+			Describe(startRun{}),
+			Describe(finishRun{}),
+			Describe(recordGoal{}),
+			Describe(recordTask{}),
+			Describe(recordObservation{}),
+			Describe(recordFailure{}),
+			Describe(recordHypothesis{}),
+			Describe(recordPatch{}),
+			Describe(recordEval{}),
+			Describe(recordDecision{}),
+			Describe(recordModelCall{}),
+			Describe(recordToolCall{}),
+			Describe(recordFrame{}),
+			Describe(recordSnapshot{}),
+			Describe(recordNode{}),
+			Describe(recordEvent{}),
+			Describe(recordOps{}),
+			Describe(Lineage{}),
+			Describe(status{}),
+			Describe(restore{}),
+		}},
+		{"Change what is recorded:", []*Operation{
+			Describe(setStatus{}),
+			Describe(link{}),
+			Describe(unlink{}),
+			Describe(attach{}),
+			Describe(pin{}),
+			Describe(markStale{}),
+			Describe(tombstone{}),
+			Describe(runEval{}),
+			Describe(commitRecords{}),
+		}},
+		{TopicRead, []*Operation{
+			Describe(why{}),
+			Describe(impact{}),
+			Describe(Show{}),
+			Describe(readArtifact{}),
+			Describe(List{}),
+			Describe(listRuns{}),
+			Describe(listEvents{}),
+			Describe(wholeGraph{}),
+			Describe(Stats{}),
+		}},
+		{"Memory:", []*Operation{
+			Describe(remember{}),
+			Describe(Recall{}),
+			Describe(Search{}),
+			Describe(forget{}),
+			Describe(ListFacts{}),
+			Describe(ShowFact{}),
+			Describe(tagFact{}),
+			Describe(setEntity{}),
+			Describe(ShowEntity{}),
+			Describe(ListEntities{}),
+			Describe(relate{}),
+			Describe(exportMarkdown{}),
+		}},
+		{"Gates and state:", []*Operation{
+			Describe(Approvals{}),
+			Describe(approve{}),
+			Describe(reject{}),
+			Describe(GetState{}),
+			Describe(setState{}),
+			Describe(listState{}),
+			Describe(stateHistory{}),
+		}},
+		{TopicAgents, append(forEachAgent(),
+			Describe(importKB{}),
+			Describe(importPerstate{}),
+			Describe(Context{}),
+		)},
+		{"Many machines, many branches:", []*Operation{
+			Describe(syncRepo{}),
+			Describe(fork{}),
+			Describe(switchBranch{}),
+			Describe(Branches{}),
+			Describe(diff{}),
+			Describe(merge{}),
+			Describe(loadStore{}),
+			Describe(publishStore{}),
+			Describe(catShared{}),
+		}},
+		{"Look after the repo:", []*Operation{
+			Describe(check{}),
+			Describe(repair{}),
+			Describe(writeSnapshot{}),
+			Describe(enableSegments{}),
+			Describe(updateIdentity{}),
+			Describe(prune{}),
+		}},
+	}
+}
+
+func forEachAgent() (ops []*Operation) {
+	for _, agent := range agents.All {
+		ops = append(ops, Describe(setup{agent: agent}), Describe(hook{agent}), Describe(importTranscripts{agent: agent}))
+	}
+	return ops
+}
+
+// Operations lists those that are open to a caller.
+func Operations(caller Caller) (ops []*Operation) {
+	for _, topic := range Topics() {
+		for _, op := range topic.Operations {
+			if caller <= op.Caller {
+				ops = append(ops, op)
+			}
+		}
+	}
+	return ops
+}

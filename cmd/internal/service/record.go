@@ -1,0 +1,56 @@
+package service
+
+import (
+	"encoding/json"
+
+	"github.com/foldlog/foldlog/cmd/internal/screen"
+	"github.com/foldlog/foldlog/ledger"
+)
+
+// Reply is the result of most writes.
+type Reply struct {
+	ID     ledger.ID `json:"id"`
+	Commit string    `json:"commit,omitempty"`
+	URI    string    `json:"uri,omitempty"`
+	Hash   string    `json:"hash,omitempty"`
+}
+
+func reply(id ledger.ID, err error) (Reply, error) { return Reply{ID: id}, err }
+
+// created has what the requests that make a node share.
+type created struct {
+	ID       ledger.ID       `key:"id" model:"" help:"the <ID> to give it; repeating a call with the same id and content is safe"`
+	Metadata json.RawMessage `key:"metadata" model:"more to keep with it, as an object" help:"more to keep with it, as <JSON>"`
+}
+
+func (created) print(out *screen.Screen, r Reply) { out.Line("%s", r.ID) }
+
+type titled struct {
+	Title   string `key:"title,required" model:"" help:"one line that names it"`
+	Summary string `key:"summary" model:"" help:"the rest of what there is to say"`
+}
+
+// silent is for a change whose result says only that it was made.
+type silent struct{}
+
+func (silent) print(*screen.Screen, Reply) {}
+
+// recording describes an operation that writes in the current run.
+func recording(caller Caller, usage, help, example string) About {
+	return About{Usage: usage, Help: help, Example: example, Caller: caller, needs: needsRun}
+}
+
+// reading describes an operation that answers from the graph.
+func reading(caller Caller, usage, help, example string) About {
+	return About{Usage: usage, Help: help, Example: example, Caller: caller, Reads: true, needs: needsGraph}
+}
+
+// recalling describes an operation that answers from the memory.
+func recalling(caller Caller, usage, help, example string) About {
+	return About{Usage: usage, Help: help, Example: example, Caller: caller, Reads: true, needs: needsLedger}
+}
+
+// inRepo describes an operation that changes an agent's git repo.
+func inRepo(caller Caller, usage, help, example string) About {
+	return About{Usage: usage, Help: help, Example: example, Caller: caller, needs: needsLedger, git: needsRepo}
+}

@@ -1,0 +1,66 @@
+package service
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/foldlog/foldlog/cmd/internal/screen"
+	"github.com/foldlog/foldlog/internal/plain"
+	"github.com/foldlog/foldlog/lineage"
+	"github.com/foldlog/foldlog/memory"
+)
+
+// Search asks for the nodes that best match some words.
+type Search struct {
+	Query string `key:"query,required" model:"" help:"words or a whole question"`
+	Top   int    `key:"top" default:"5" min:"1" model:"how many to return, at most 25; 8 by default" help:"how many to show (<N>)"`
+	Kind  string `key:"kind" model:"only this kind, such as patch, failure or decision" help:"only this kind of node"`
+	All   bool   `key:"all" model:"withdrawn records too" help:"tombstoned nodes too"`
+}
+
+// Match is a node that answers a search.
+type Match struct {
+	memory.NodeHit
+	Brief lineage.Brief `json:"-"`
+}
+
+func (Search) about() About {
+	return reading(Model, "search QUERY...", "Search the graph: have I hit this before?", `"export times out" --kind failure`)
+}
+
+func (r Search) do(ctx context.Context, c *call) ([]Match, error) {
+	kind, err := knownKind(c.graph, r.Kind)
+	if err != nil {
+		return nil, err
+	}
+	hits, err := c.memory.Search(ctx, c.graph, memory.Query{Text: r.Query, Top: r.Top, Kind: kind, All: r.All})
+	matches := make([]Match, len(hits))
+	for i, hit := range hits {
+		node, _ := c.graph.Node(hit.ID)
+		brief := lineage.Describe(c.graph, node)
+		hit.Status = brief.Status
+		matches[i] = Match{hit, brief}
+	}
+	return matches, err
+}
+
+func (r Search) print(out *screen.Screen, matches []Match) {
+	for i, m := range matches {
+		printHit(out, i, screen.Join("  ", string(m.ID), m.Kind, string(m.Status), screen.Time(m.Origin.TimeMS)), m.Title, m.Snippet)
+	}
+	if len(matches) == 0 {
+		out.Note(fmt.Sprintf("no node matches %q", plain.Clip(r.Query, 200)))
+	}
+}
+
+func printHit(out *screen.Screen, place int, heading, title, snippet string) {
+	if place > 0 {
+		out.Line("")
+	}
+	out.Line("%s", heading)
+	title = plain.Line(title)
+	if title != "" && title != snippet {
+		out.Line("  %s", plain.Clip(title, 160))
+	}
+	out.Line("  %s", snippet)
+}

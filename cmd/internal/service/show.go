@@ -1,0 +1,63 @@
+package service
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/foldlog/foldlog/cmd/internal/screen"
+	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/ledger"
+	"github.com/foldlog/foldlog/memory"
+)
+
+// Show asks for a node, or else a fact or an entity, in full.
+type Show struct {
+	ID fold.ID `key:"id,required" model:"" help:"a record, a fact or an entity"`
+}
+
+// Found is a node or a fact. Its JSON is that of the one that it has.
+type Found struct {
+	Node *fold.Node
+	Fact *memory.Detail
+}
+
+// MarshalJSON leaves the escaping of HTML to the encoder that calls it.
+func (f Found) MarshalJSON() ([]byte, error) {
+	var text bytes.Buffer
+	var err error
+	if f.Node != nil {
+		err = screen.Encoder(&text).Encode(f.Node)
+	} else {
+		err = screen.Encoder(&text).Encode(f.Fact)
+	}
+	return text.Bytes(), err
+}
+
+func (Show) about() About {
+	return reading(Model, "show ID", "Print a node or a fact as JSON", `"$patch"`)
+}
+
+func (r Show) do(ctx context.Context, c *call) (Found, error) {
+	if c.scope.At == "" {
+		return c.find(ctx, r.ID)
+	}
+	node, err := c.graph.Require(r.ID) // facts have no place in the order of events
+	return Found{Node: &node}, err
+}
+
+func (Show) print(out *screen.Screen, found Found) { out.JSON(found) }
+
+// find looks in the graph, and then in the memory. If neither has the name, the error is the graph's, which suggests ids.
+func (c *call) find(ctx context.Context, name fold.ID) (Found, error) {
+	if node, ok := c.graph.Node(name); ok {
+		return Found{Node: &node}, nil
+	}
+	fact, err := c.memory.Show(ctx, string(name))
+	if errors.Is(err, ledger.ErrNotFound) && !strings.HasPrefix(string(name), "fact_") {
+		node, err := c.graph.Require(name)
+		return Found{Node: &node}, err
+	}
+	return Found{Fact: &fact}, err
+}
