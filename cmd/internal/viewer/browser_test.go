@@ -57,7 +57,7 @@ func overview(t *testing.T, p *tab) {
 func searching(t *testing.T, p *tab) {
 	p.do(chromedp.KeyEvent("/" + kb.Backspace + "ROWS stream")) // the driver types a key even where the page has taken it
 	p.shows("h1", "ROWS stream")
-	assert.Equal(t, []string{"Stream rows as they are read"}, p.texts(".row .name"))
+	assert.Equal(t, "Stream rows as they are read", p.texts(".row .name")[0], "what has every word comes first")
 	p.leaving(chromedp.KeyEvent(kb.ArrowDown + kb.Enter))
 	assert.Equal(t, "#/node/patch_stream_rows", p.hash())
 	p.back()

@@ -191,6 +191,7 @@ func TestContent(t *testing.T) {
 	}
 	long, binary, lost := attach("first\n"+strings.Repeat("line\n", contentLimit)+"FAIL\n"), attach("a\x00b"), attach("lost")
 	require.NoError(t, os.Remove(filepath.Join(l.Repo().Dir(), lost.URI)))
+	defer agenttest.Write(t, l.Repo().Dir(), lost.URI, "lost")
 	v := viewOf(t, l)
 
 	c := v.content(long.Hash)
@@ -210,6 +211,7 @@ func TestDamagedMemoryDoesNotHideTheLog(t *testing.T) {
 	l := agenttest.New(t, ledger.Options{})
 	require.NoError(t, demo.Record(t.Context(), l))
 	agenttest.Write(t, l.Repo().Dir(), "memory/facts.jsonl", "<<<<<<< HEAD\n{\"text\":\"kept\"}\n")
+	defer agenttest.Write(t, l.Repo().Dir(), "memory/facts.jsonl", "")
 	var page bytes.Buffer
 	leftOut := must(Export(t.Context(), &page, over(l), Options{}))
 	require.Len(t, leftOut, 1)

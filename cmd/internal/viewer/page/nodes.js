@@ -18,7 +18,7 @@ export async function nodesPage(context) {
   return h("div", { class: "page" },
     h("div", { class: "heading" },
       h("h1", {}, q ? `Nodes that match “${q}”` : "Pick a node to see its story"),
-      h("p", {}, items.length > 0 && (more ? `The newest ${items.length}` : count(items.length, "node") + ", newest first"))),
+      h("p", {}, items.length > 0 && (more ? `The ${q ? "first" : "newest"} ${items.length}` : count(items.length, "node") + (q ? "" : ", newest first")))),
     h("div", { class: "filters" }, chips(route, "kind", ranked(summary.kinds)), select),
     h("div", { class: "box rows", "data-arrows": "" },
       items.map((node) => nodeRow(route, node)), items.length === 0 && h("p", { class: "empty" }, "No node matches.")),
