@@ -22,8 +22,9 @@ const maxOutput = 32 << 20
 
 // Repo is a git work tree.
 type Repo struct {
-	Top string
-	env []string
+	Top   string
+	env   []string
+	stdin string
 }
 
 // Open finds the work tree that holds a folder.
@@ -58,6 +59,9 @@ func (b *bounded) Write(p []byte) (int, error) {
 func (r Repo) git(ctx context.Context, args ...string) ([]byte, error) {
 	cmd := gitcmd.Command(ctx, r.Top, append([]string{"--literal-pathspecs", "-c", "core.fsmonitor=false", "-c", "core.quotePath=false"}, args...)...)
 	cmd.Env = slices.Concat(cmd.Env, []string{"GIT_OPTIONAL_LOCKS=0"}, r.env)
+	if r.stdin != "" {
+		cmd.Stdin = strings.NewReader(r.stdin)
+	}
 	var stdout bounded
 	var stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr

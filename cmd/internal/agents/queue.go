@@ -28,6 +28,7 @@ type keptEvent struct {
 // An event's file is removed only once it is durable in the log. Two hooks may therefore both replay it, which ingest allows.
 func record(ctx context.Context, l *ledger.Ledger, agent Agent, d steps.Delivery) (kept bool, err error) {
 	arrived := time.Now()
+	d = ingest.Watch(ctx, l, d)
 	ctx, cancel := context.WithTimeout(ctx, cmp.Or(d.Patience, Patience))
 	defer cancel()
 	if l.CacheDir() == "" {
@@ -41,7 +42,10 @@ func record(ctx context.Context, l *ledger.Ledger, agent Agent, d steps.Delivery
 			return false, errors.Join(err, failure)
 		}
 	}
-	d.Step, d.Time = d.Redacted(), arrived
+	d.Step = ingest.Storable(context.WithoutCancel(ctx), l, d.Step)
+	if d.Time.IsZero() {
+		d.Time = arrived
+	}
 	data, failure := json.Marshal(keptEvent{agent.Profile().ID, d})
 	if failure == nil {
 		failure = durable.WriteFile(filepath.Join(queue, fmt.Sprintf("%020d-%d.json", arrived.UnixNano(), os.Getpid())), data, 0o600)

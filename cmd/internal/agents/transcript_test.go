@@ -15,6 +15,7 @@ import (
 	"github.com/foldlog/foldlog/cmd/internal/agents"
 	"github.com/foldlog/foldlog/cmd/internal/agents/claudecode"
 	"github.com/foldlog/foldlog/cmd/internal/agents/codex"
+	"github.com/foldlog/foldlog/cmd/internal/edits"
 	"github.com/foldlog/foldlog/cmd/internal/steps"
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/internal/agenttest"
@@ -22,7 +23,7 @@ import (
 )
 
 func show(s steps.Step) string {
-	parts := []string{[]string{"", "start", "prompt", "reply", "call", "end", "exit"}[s.Kind], []string{"", "ok", "failed", "interrupted"}[s.Outcome], s.Subagent}
+	parts := []string{[]string{"", "start", "prompt", "reply", "call", "end", "exit"}[s.Kind], []string{"", "ok", "failed", "interrupted", "refused"}[s.Outcome], s.Subagent}
 	if s.Kind == steps.Call {
 		parts = append(parts, s.ID, s.Tool, "<"+s.Input+">", strings.Join(s.Files, "+"))
 	}
@@ -52,7 +53,7 @@ const claudeLines = `{"type":"summary","summary":"earlier"}
 {"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"a","content":[{"type":"text","text":"private"}]}]},"toolUseResult":{"file":{"numLines":2}}}
 {"type":"hologram"}
 {"type":"assistant","message":{"id":"m2","content":[{"type":"tool_use","id":"c","name":"Bash","input":{"command":"rm -r x"}}]}}
-{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"c","is_error":true,"content":"The user doesn't want to proceed"}]}}
+{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"c","is_error":true,"content":"The user doesn't want to proceed. To tell you how to proceed, the user said:\nkeep it"}]}}
 {"type":"user","message":{"content":[{"type":"text","text":"[Request interrupted by user for tool use]"}]}}
 {"type":"user","message":{"content":"<command-message>review</command-message>\n<command-name>/review</command-name>\n<command-args>12</command-args>"}}
 {"type":"assistant","message":{"id":"m3","content":[{"type":"text","text":"Fine."}]}}
@@ -62,7 +63,7 @@ const claudeLines = `{"type":"summary","summary":"earlier"}
 
 var claudeSteps = []string{
 	"prompt look", "reply Reading.", "call failed b Edit </p/a.go> /p/a.go No match", "call ok a Read </p/.env> 2 lines",
-	"reply", "call interrupted c Bash <rm -r x> The user doesn't want to proceed", "end interrupted",
+	"reply", "call refused c Bash <rm -r x> keep it", "end interrupted",
 	"prompt /review 12", "reply Fine.", "end ok Fine.", "prompt again", "end failed API Error",
 }
 
@@ -102,7 +103,7 @@ func TestCodex(t *testing.T) {
 	assert.Equal(t, []string{
 		"prompt go", "call ok a shell <echo 'a | b'> exit=0 said",
 		"call failed b exec_command <make> exit=2 Process exited with code 0 Stop.", "call ok c write_stdin <session_id=7> Stop.",
-		"call failed e exec_command <pytest> exit=1 F", "call ok f apply_patch </p/a.py, /p/b.py> /p/a.py+/p/b.py", "call interrupted g apply_patch </p/c.py> /p/c.py",
+		"call failed e exec_command <pytest> exit=1 F", "call ok f apply_patch </p/a.py, /p/b.py> /p/a.py+/p/b.py", "call refused g apply_patch </p/c.py> /p/c.py",
 		"call failed h mcp__db__ask <q=1> no", "call ok d exec <pytest> F", "reply", "call i exec_command <tox>", "end interrupted",
 	}, told)
 	assert.Equal(t, map[string]int{"event_msg/hologram": 1}, tally.Unknown)
@@ -180,4 +181,31 @@ func FuzzRead(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestEditsAsEachAgentStatesThem(t *testing.T) {
+	const edit = `{"type":"tool_use","id":"%s","name":"Edit","input":{"file_path":"a.go","old_string":"x := 1","new_string":"x := 2"}}`
+	claude := fmt.Sprintf(`{"type":"assistant","sessionId":"s","message":{"id":"m","content":[{"type":"text","text":"Two it is."},`+edit+`]}}
+{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"a"}]},"toolUseResult":{"structuredPatch":[{"oldStart":4,"newStart":4,"lines":[" {","-x := 1 // one","+x := 2 // one"]}]}}
+{"type":"progress","data":{"type":"agent_progress","agentId":"scout","message":{"type":"assistant","message":{"id":"n","content":[`+edit+`]}}}}
+{"type":"progress","data":{"type":"agent_progress","agentId":"scout","message":{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"b"}]}}}}`, "a", "b")
+	const rollout = `{"type":"session_meta","payload":{"id":"s"}}
+{"type":"response_item","payload":{"type":"message","role":"assistant","content":[{"text":"Renaming."}]}}
+{"type":"response_item","payload":{"type":"custom_tool_call","name":"apply_patch","call_id":"a","input":"*** Begin Patch\n*** Update File: a.py\n*** Move to: b.py\n@@ def f():\n-  old\n+  new\n*** Add File: c.py\n+pass\n*** End Patch"}}
+{"type":"event_msg","payload":{"type":"patch_apply_end","call_id":"b","success":true,"changes":{"d.py":{"type":"update","unified_diff":"@@ -2 +2 @@\n-a\n+b\n"}}}}`
+	var told []string
+	for _, c := range [][2]string{{"claude-code", claude}, {"codex", rollout}} {
+		_, err := agents.Read(agents.Named(c[0]), strings.NewReader(c[1]), steps.Setting{}, func(s steps.Step) error {
+			for _, e := range s.Edits {
+				_, hunks, _ := strings.Cut(edits.Format([]edits.Edit{e}), "\n@@")
+				told = append(told, strings.Join(strings.Fields(fmt.Sprint(s.Subagent, " ", s.Said, " ", e.Path, " ", e.Kind, hunks)), " "))
+			}
+			return nil
+		})
+		require.NoError(t, err)
+	}
+	assert.Equal(t, []string{
+		"Two it is. a.go -4,2 +4,2 @@ { -x := 1 // one +x := 2 // one", "scout a.go fragment -0,1 +0,1 @@ -x := 1 +x := 2",
+		"Renaming. d.py -2,1 +2,1 @@ -a +b", "Renaming. b.py -0,1 +0,1 @@ - old + new", "Renaming. c.py -0,0 +0,1 @@ +pass",
+	}, told)
 }

@@ -48,6 +48,7 @@ type conversation struct {
 	patches []ledger.ID
 	evals   []ledger.ID // made by this process since the last edit
 	tops    map[string]string
+	keeper  keeper
 }
 
 // How a run came to be recorded.
@@ -57,7 +58,8 @@ const (
 )
 
 func newConversation(l *ledger.Ledger, source Source, session, via string) *conversation {
-	return &conversation{ledger: l, source: source, session: session, via: via, key: digest(source.ID+"\x00"+session, 10), tops: map[string]string{}}
+	return &conversation{ledger: l, source: source, session: session, via: via, key: digest(source.ID+"\x00"+session, 10),
+		tops: map[string]string{}, keeper: keeper{ledger: l, ignored: map[[2]string]bool{}}}
 }
 
 func digest(text string, digits int) string {

@@ -69,6 +69,9 @@ func Import(ctx context.Context, l *ledger.Ledger, source Source, read func(visi
 			err = im.close(ctx, c)
 		}
 	}
+	if err == nil && l.Repo() != nil && im.report.Events > 0 && !slices.ContainsFunc(im.report.Runs, func(run ImportedRun) bool { return run.Open || run.Commit != "" }) {
+		_, err = l.Commit(ctx) // what was added to runs that had already finished
+	}
 	return im.report, err
 }
 

@@ -18,8 +18,9 @@ type script struct {
 	// lenient is set when it ends in a program, such as grep, whose exit 1 an agent may report as success.
 	lenient bool
 
-	commits, amends bool
-	dirs            []string // where it changes to, or points git at
+	// unproven counts the checks whose result neither the exit code nor a later check can vouch for.
+	unproven int
+	effects
 
 	errexit, strict   bool // set -e and set -o pipefail are in force after it
 	sets, setsErrexit bool // it changes either of those; it changes the first
@@ -38,11 +39,11 @@ const (
 
 func (outer script) parse(command string, depth int) script {
 	if depth > maxNesting || strings.Count(command, "(")+strings.Count(command, "{") > maxBrackets {
-		return script{shared: true}
+		return script{shared: true, effects: effects{acts: true, writes: true}}
 	}
 	file, err := syntax.NewParser().Parse(strings.NewReader(command), "")
 	if err != nil {
-		return script{shared: true}
+		return script{shared: true, effects: effects{acts: true, writes: true}}
 	}
 	return outer.list(file.Stmts, depth)
 }
@@ -58,7 +59,7 @@ func (s script) doubt() script {
 
 func (s script) hide(why string) script {
 	if s.checks && s.hidden == "" {
-		s.hidden = why
+		s.hidden, s.unproven = why, 1
 	}
 	return s
 }
@@ -71,8 +72,8 @@ func (s script) join(next script) script {
 	next.hidden, next.shared = cmp.Or(s.hidden, next.hidden), next.shared || s.discards
 	next.sets, next.setsErrexit = s.sets || next.sets, s.setsErrexit || next.setsErrexit
 	next.blames = append(s.blames, next.blames...)
-	next.checks, next.shared, next.commits, next.amends = s.checks || next.checks, s.shared || next.shared, s.commits || next.commits, s.amends || next.amends
-	next.leaves, next.discards, next.dirs = s.leaves || next.leaves, s.discards || next.discards, append(s.dirs, next.dirs...)
+	next.checks, next.shared, next.unproven = s.checks || next.checks, s.shared || next.shared, s.unproven+next.unproven
+	next.leaves, next.discards, next.effects = s.leaves || next.leaves, s.discards || next.discards, s.plus(next.effects)
 	return next
 }
 
@@ -108,7 +109,8 @@ func (outer script) statement(statement *syntax.Stmt, depth int) (s script) {
 		s = outer.list(cmd.Stmts, depth)
 		s.errexit, s.strict = outer.errexit, outer.strict
 	case *syntax.TimeClause:
-		if s = outer.options(); cmd.Stmt != nil {
+		s = outer.options()
+		if cmd.Stmt != nil {
 			s = outer.statement(cmd.Stmt, depth)
 		}
 	case *syntax.DeclClause:
@@ -119,6 +121,8 @@ func (outer script) statement(statement *syntax.Stmt, depth int) (s script) {
 		s = outer.within(cmd, depth)
 		s.shared = true
 	}
+	s.writes = s.writes || writesFile(statement)
+	s.filtered = s.filtered || s.checks && (statement.Background || redirectsOutput(statement))
 	if statement.Background || statement.Negated {
 		s = s.hide("it is negated, or left in the background")
 		s.shared = true
@@ -136,7 +140,7 @@ func (outer script) within(node syntax.Node, depth int) script {
 		}
 		return !is
 	})
-	s.shared = s.checks
+	s.shared, s.filtered = s.checks, s.checks // the output of one round says nothing of the others
 	return s.doubt()
 }
 
@@ -158,6 +162,9 @@ func (outer script) binary(cmd *syntax.BinaryCmd, depth int) script {
 	if cmd.Op != syntax.AndStmt {
 		right = right.doubt()
 	}
+	if left.checks && (cmd.Op == syntax.Pipe || cmd.Op == syntax.PipeAll) {
+		left.effects = left.plus(filterOf(cmd.Y))
+	}
 	switch {
 	case cmd.Op == syntax.AndStmt:
 	case cmd.Op == syntax.OrStmt:
@@ -176,7 +183,8 @@ func (outer script) call(cmd *syntax.CallExpr, depth int) script {
 	for i, word := range cmd.Args {
 		args[i] = literal(word.Parts)
 	}
-	if args = unwrap(args); len(args) == 0 {
+	args = unwrap(args)
+	if len(args) == 0 {
 		return s
 	}
 	own := s.options()
@@ -187,7 +195,7 @@ func (outer script) call(cmd *syntax.CallExpr, depth int) script {
 			own.errexit, own.strict = s.errexit, s.strict
 		} else {
 			own.checks = n > 1 && isCheck(args[1:])
-			own.shared = !own.checks
+			own.shared, own.effects = !own.checks, effectsOf(args, own.checks)
 		}
 	case "set":
 		own.sets = true
@@ -205,7 +213,8 @@ func (outer script) call(cmd *syntax.CallExpr, depth int) script {
 	case "cd", "pushd":
 		own.dirs, own.blames = args[1:], []string{name + ":"}
 	case "source", ".":
-		if own.shared = len(args) != 2 || !strings.HasSuffix(args[1], "/activate"); !own.shared {
+		own.shared = len(args) != 2 || !strings.HasSuffix(args[1], "/activate")
+		if !own.shared {
 			own.blames = []string{"/activate"}
 		}
 	case "echo", "printf", "true", "pwd", "unset", ":":
@@ -214,23 +223,12 @@ func (outer script) call(cmd *syntax.CallExpr, depth int) script {
 	case "trap":
 		own.discards, own.shared = true, true
 	case "git":
-		own.git(args[1:])
+		own.shared, own.lenient, own.effects = true, hasAny(args, "diff grep"), effectsOfGit(args[1:])
 	default:
 		own.checks, own.lenient = isCheck(args), slices.Contains([]string{"grep", "rg", "egrep", "fgrep", "find", "diff", "test", "["}, name)
-		own.shared = !own.checks
+		own.shared, own.effects = !own.checks, effectsOf(args, own.checks)
 	}
 	return s.join(own)
-}
-
-func (s *script) git(args []string) {
-	for ; len(args) > 1 && (args[0] == "-C" || args[0] == "-c"); args = args[2:] {
-		if args[0] == "-C" {
-			s.dirs = append(s.dirs, args[1])
-		}
-	}
-	args = dropFlags(args)
-	s.shared, s.commits = true, len(args) > 0 && args[0] == "commit"
-	s.amends, s.lenient = s.commits && slices.Contains(args, "--amend"), len(args) > 0 && (args[0] == "diff" || args[0] == "grep")
 }
 
 // literal returns a word without its quotes. What only running would tell becomes $.

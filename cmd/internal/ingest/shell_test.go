@@ -25,7 +25,7 @@ func judge(command string, code int) ledger.Status {
 	} else if code != 0 {
 		step.Outcome = steps.Failed
 	}
-	status, _ := verdict(step, shell)
+	status, _, _ := verdict(step, shell)
 	return status
 }
 
@@ -58,7 +58,7 @@ func TestWhatAnExitCodeProves(t *testing.T) {
 		}
 	}
 	assert.Equal(t, ledger.Errored, judge("pytest", 127))
-	status, _ := verdict(steps.Step{Exit: new(1), Outcome: steps.Failed, Text: "bash: cd: api: No such file or directory"}, readScript("cd api && go test"))
+	status, _, _ := verdict(steps.Step{Exit: new(1), Outcome: steps.Failed, Text: "bash: cd: api: No such file or directory"}, readScript("cd api && go test"))
 	assert.Equal(t, unknown, status)
 }
 

@@ -107,7 +107,7 @@ func (k *talk) bash(command, output string) {
 }
 
 func (k *talk) edit(path string) {
-	k.tool("Write", object{"file_path": path, "content": "the whole file"}, "the whole file", false)
+	k.tool("Write", object{"file_path": path, "content": "the new text"}, "the whole file", false)
 }
 
 func (k *talk) answer(text string) {
@@ -156,7 +156,9 @@ func (k *talk) story() (lines []string) {
 			}
 		}
 		for _, artifact := range node.Artifacts {
-			lines = append(lines, name(node)+" @ "+artifact.Hash)
+			if artifact.Kind == fold.CommitArtifact {
+				lines = append(lines, name(node)+" @ "+artifact.Hash)
+			}
 		}
 	}
 	slices.Sort(lines)

@@ -16,6 +16,7 @@ const (
 	titleRunes  = 100
 	inputRunes  = 300
 	outputRunes = 400
+	saidRunes   = 800
 	promptRunes = 2000
 )
 

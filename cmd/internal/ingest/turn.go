@@ -58,14 +58,16 @@ const unseenEnd = "its turn was not seen to end"
 // endTurn settles the turn's tasks. Done means that the agent answered, and the reason is its answer.
 func (c *conversation) endTurn(ctx context.Context, outcome steps.Outcome, words string) (err error) {
 	status, reason := ledger.Abandoned, unseenEnd
+	answer := ""
 	switch outcome {
 	case steps.Succeeded:
-		status, reason = ledger.Done, c.local(words, outputRunes)
+		status, reason, answer = ledger.Done, c.local(words, outputRunes), words
 	case steps.Failed:
-		status, reason = ledger.Blocked, excerpt(words, outputRunes)
+		reason = "the model gave no answer: " + excerpt(words, outputRunes)
 	case steps.Interrupted:
 		reason = "the user interrupted it"
 	}
+	err = c.settlePatches(ctx, answer)
 	for _, id := range c.turn {
 		task, _ := c.graph(ctx).Node(id)
 		learned := task.Text("status_reason") == unseenEnd && outcome != steps.Unknown && c.worthCorrecting(ctx, status)
@@ -74,7 +76,7 @@ func (c *conversation) endTurn(ctx context.Context, outcome steps.Outcome, words
 		}
 		r, failure := c.recorder(ctx)
 		if failure == nil {
-			failure = errors.Join(c.nameFiles(ctx, r), r.SetStatus(ctx, id, status, reason))
+			failure = r.SetStatus(ctx, id, status, reason)
 		}
 		err = errors.Join(err, failure)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/acarl005/stripansi"
 
+	"github.com/foldlog/foldlog/cmd/internal/edits"
 	"github.com/foldlog/foldlog/internal/secrets"
 )
 
@@ -37,6 +38,7 @@ const (
 	Succeeded
 	Failed
 	Interrupted // stopped by the user
+	Refused     // the user did not let the call run; the step's text is their words
 )
 
 // Step is one thing that happened in a conversation. Its text is bounded, but may hold secrets.
@@ -53,9 +55,16 @@ type Step struct {
 	Input   string   // what the call was given, without the content of files
 	Command string   // the script of a shell call
 	Files   []string // what the call edits
-	Exit    *int     // nil unless the agent stated the code
+	// Edits is what it does to them, as far as that is known. Paths are as in Files.
+	Edits []edits.Edit
+	Said  string // the model's last words before a call
+	Exit  *int   // nil unless the agent stated the code
 	// Detached marks a command that went on running after its call returned.
 	Detached bool
+	// Slip marks a call that failed by being malformed, aimed at what is not there, or cancelled with another.
+	Slip bool
+	// Watched says that the work tree was compared around a command, so that Edits lacks nothing.
+	Watched bool
 
 	TokensIn, TokensOut int64
 
@@ -77,6 +86,9 @@ type Delivery struct {
 	// Transcript is the path of the conversation's file, if there is one, and TranscriptSize its length at the event.
 	Transcript     string
 	TranscriptSize int64
+	// Starting marks the event before a call. Took is how long a call ran, if the agent says.
+	Starting bool
+	Took     time.Duration
 	// Patience is how long the hook may wait for another writer. Zero is the default.
 	Patience time.Duration
 }
@@ -95,10 +107,10 @@ func (s Step) Key() string {
 	return hex.EncodeToString(sum[:6])
 }
 
-// Redacted returns the step without its secrets, and with the same key.
+// Redacted returns the step with the same key, and without the secrets in its texts. It leaves out the edits.
 func (s Step) Redacted() Step {
 	s.KeyBeforeRedaction, s.ID = s.Key(), ""
-	s.Text, s.Input, s.Command = Redact(s.Text), Redact(s.Input), Redact(s.Command)
+	s.Text, s.Input, s.Command, s.Said, s.Edits = Redact(s.Text), Redact(s.Input), Redact(s.Command), Redact(s.Said), nil
 	return s
 }
 

@@ -61,10 +61,10 @@ func (Agent) ReadHook(p wire.Payload) steps.Delivery {
 	readCall(&d.Step, p["tool_name"].Str, p["tool_input"])
 	response := p["tool_response"]
 	switch {
-	case d.Event == "PreToolUse":
+	case d.Starting:
 	case d.Event == "PostToolUseFailure":
 		readResult(&d.Step, p["error"].Str, true, response)
-		if p["is_interrupt"].Bool() {
+		if p["is_interrupt"].Bool() && d.Outcome != steps.Refused {
 			d.Outcome = steps.Interrupted
 		}
 	case d.Command != "" && response.Type == gjson.Null: // nothing shows that it ran to its end
@@ -99,5 +99,5 @@ func (Agent) Subagents(transcript string) (paths []string) {
 
 // Parser implements agents.Agent.
 func (Agent) Parser(from steps.Setting, emit func(steps.Step)) wire.Parser {
-	return &parser{emit: emit, last: from}
+	return &parser{emit: emit, last: from, subagents: map[string]*parser{}}
 }

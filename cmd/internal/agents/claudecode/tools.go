@@ -8,8 +8,10 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/foldlog/foldlog/cmd/internal/agents/internal/wire"
+	"github.com/foldlog/foldlog/cmd/internal/edits"
 	"github.com/foldlog/foldlog/cmd/internal/steps"
 	"github.com/foldlog/foldlog/internal/plain"
+	"github.com/foldlog/foldlog/internal/rawjson"
 )
 
 // readCall reads a tool's input, which hooks and transcripts give alike.
@@ -21,7 +23,7 @@ func readCall(s *steps.Step, tool string, input gjson.Result) {
 		s.SetScript(input.Get("command").Str)
 		s.Detached = input.Get("run_in_background").Bool()
 	case "Edit", "MultiEdit", "Write", "NotebookEdit":
-		s.Input, s.Files = path, []string{path}
+		s.Input, s.Files, s.Edits = path, []string{path}, statedEdits(path, input)
 	case "Read":
 		s.Input = path
 	default:
@@ -39,20 +41,30 @@ func readResult(s *steps.Step, text string, failed bool, response gjson.Result) 
 	digits, stated := strings.CutPrefix(strings.TrimSpace(first), "Exit code ")
 	code, _ := strconv.Atoi(digits)
 	switch {
+	case failed && strings.HasPrefix(text, "The user doesn't want to") && s.Tool != "AskUserQuestion":
+		s.Outcome = steps.Refused
+		_, text, _ = strings.Cut(text, "the user said:")
+		text, _, _ = strings.Cut(text, "<system-reminder>")
 	case response.Get("interrupted").Bool(), failed && (strings.Contains(text, interruption) || strings.HasPrefix(text, "The user doesn't want to")):
 		s.Outcome = steps.Interrupted
 	case failed && stated && code != 0:
 		s.SetExit(code)
 		text = rest
 	case failed:
+		// Only a command, a subagent or an MCP tool can fail at the work itself.
+		works := s.Command != "" || s.Tool == "Task" || s.Tool == "Agent" || strings.HasPrefix(s.Tool, "mcp__")
+		s.Slip = !works || wire.StartsWithAny(text, "<tool_use_error>", "Permission to use ", "Sibling tool call", "Cancelled: ")
 		s.Outcome, text = steps.Failed, cmp.Or(tagged(text, "tool_use_error"), text)
+		if s.Files != nil { // the rest quotes the file
+			text, _, _ = strings.Cut(text, "\n")
+		}
 	case s.Tool == "Read":
 		text = ""
 		if lines := response.Get("file.numLines"); lines.Exists() {
 			text = plain.Count(int(lines.Int()), "line")
 		}
 	case s.Files != nil:
-		text = changedLines(response.Get("structuredPatch"))
+		text = readPatch(s, response)
 	case s.Command != "" && (response.Get("backgroundTaskId").Str != "" || strings.HasPrefix(first, "Command ") && strings.Contains(first, "background")):
 		s.Detached = true
 	}
@@ -62,19 +74,41 @@ func readResult(s *steps.Step, text string, failed bool, response gjson.Result) 
 	s.Text = steps.Window(text)
 }
 
-func changedLines(hunks gjson.Result) string {
-	added, removed := 0, 0
-	for _, hunk := range hunks.Array() {
-		for _, line := range hunk.Get("lines").Array() {
-			if strings.HasPrefix(line.Str, "+") {
-				added++
-			} else if strings.HasPrefix(line.Str, "-") {
-				removed++
-			}
+// statedEdits reads what an editing tool was asked to do.
+func statedEdits(path string, input gjson.Result) []edits.Edit {
+	if content := input.Get("content"); content.Exists() {
+		return []edits.Edit{edits.Write(path, edits.Overwrite, content.Str)}
+	}
+	e := edits.Edit{Path: path, Kind: edits.Fragment}
+	for _, replacement := range append(input.Get("edits").Array(), input) {
+		e.Hunks = append(e.Hunks, edits.Replace(replacement.Get("old_string").Str, replacement.Get("new_string").Str)...)
+	}
+	var cell []byte // a notebook holds each line of a cell as a JSON string
+	for line := range strings.Lines(input.Get("new_source").Str) {
+		cell = append(rawjson.AppendString(cell, line), '\n')
+	}
+	e.Hunks = append(e.Hunks, edits.Replace("", string(cell))...)
+	if e.Hunks == nil {
+		return nil
+	}
+	return []edits.Edit{e}
+}
+
+// readPatch takes the edit as it was applied, if the response has it, and returns how many lines changed.
+func readPatch(s *steps.Step, response gjson.Result) string {
+	e := edits.Edit{Path: s.Files[0]}
+	for _, hunk := range response.Get("structuredPatch").Array() {
+		for _, parsed := range edits.ParseHunks(strings.Clone(wire.Text(hunk.Get("lines")))) {
+			parsed.OldStart, parsed.NewStart = int(hunk.Get("oldStart").Int()), int(hunk.Get("newStart").Int())
+			e.Hunks = append(e.Hunks, parsed)
 		}
 	}
-	if added+removed == 0 {
+	if response.Get("type").Str == "create" && s.Edits != nil {
+		s.Edits[0].Kind = edits.Exact
+	}
+	if e.Hunks == nil {
 		return ""
 	}
-	return plain.Count(added, "line") + " added, " + strconv.Itoa(removed) + " removed"
+	s.Edits = []edits.Edit{e}
+	return plain.Count(e.Count(edits.Added), "line") + " added, " + strconv.Itoa(e.Count(edits.Removed)) + " removed"
 }

@@ -2,6 +2,7 @@ package claudecode
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -19,6 +20,9 @@ type parser struct {
 	answer  *steps.Step // the end of the turn, if the model says no more
 	command *steps.Step // a slash command, which is a prompt only if the model answers it
 	last    steps.Setting
+	remarks wire.Remarks
+	// subagents reads the messages of each subagent that the transcript relays as progress.
+	subagents map[string]*parser
 }
 
 // bookkeeping lists the types of line that tell nothing worth recording.
@@ -29,6 +33,9 @@ var bookkeeping = []string{
 
 func (p *parser) Line(line gjson.Result) (unknown string) {
 	kind := line.Get("type").Str
+	if kind == "progress" && line.Get("data.type").Str == "agent_progress" {
+		p.relayed(line)
+	}
 	if slices.Contains(bookkeeping, kind) {
 		return ""
 	}
@@ -50,10 +57,26 @@ func (p *parser) Line(line gjson.Result) (unknown string) {
 	default:
 		subtype := line.Get("subtype").Str
 		if step.Subagent == "" && (subtype == "stop_hook_summary" || subtype == "turn_duration") {
-			p.End()
+			p.endTurn()
 		}
 	}
 	return ""
+}
+
+// relayed reads a message of a subagent. Where that also has a transcript of its own, the ids are the same.
+func (p *parser) relayed(line gjson.Result) {
+	id, message := cmp.Or(line.Get("data.agentId").Str, "subagent"), line.Get("data.message")
+	if p.subagents[id] == nil {
+		p.subagents[strings.Clone(id)] = &parser{emit: p.emit}
+	}
+	step := steps.Step{Time: wire.Time(line), Setting: p.last}
+	step.Subagent, step.Dir = id, cmp.Or(line.Get("cwd").Str, step.Dir)
+	switch message.Get("type").Str {
+	case "user":
+		p.subagents[id].user(step, message)
+	case "assistant":
+		p.subagents[id].assistant(step, message)
+	}
 }
 
 func (p *parser) user(step steps.Step, line gjson.Result) {
@@ -77,16 +100,16 @@ func (p *parser) user(step steps.Step, line gjson.Result) {
 	case step.Text == "" || step.Subagent != "" || line.Get("isMeta").Bool() || line.Get("isCompactSummary").Bool():
 	case strings.HasPrefix(step.Text, interruption):
 		p.answer = &steps.Step{Kind: steps.TurnEnd, Setting: step.Setting, Time: step.Time, Outcome: steps.Interrupted}
-		p.End()
+		p.endTurn()
 	case results:
 	case wire.StartsWithAny(step.Text, "<local-command-", "<bash-"):
 		p.command = nil
 	case wire.StartsWithAny(step.Text, "<command-name>", "<command-message>"):
-		p.End()
+		p.endTurn()
 		step.Text = strings.TrimSpace(tagged(step.Text, "command-name") + " " + tagged(step.Text, "command-args"))
 		p.command = &step
 	default:
-		p.End()
+		p.endTurn()
 		p.command = nil
 		p.emit(step)
 	}
@@ -127,8 +150,9 @@ func (p *parser) assistant(step steps.Step, line gjson.Result) {
 	for _, block := range message.Get("content").Array() {
 		if text := strings.TrimSpace(cmp.Or(block.Str, block.Get("text").Str)); text != "" {
 			p.reply.Text = steps.Window(p.reply.Text + "\n" + text)
+			p.remarks.Add(text)
 		} else if block.Get("type").Str == "tool_use" {
-			call := steps.Step{Kind: steps.Call, Setting: step.Setting, Time: step.Time, ID: strings.Clone(block.Get("id").Str)}
+			call := steps.Step{Kind: steps.Call, Setting: step.Setting, Time: step.Time, ID: strings.Clone(block.Get("id").Str), Said: p.remarks.String()}
 			readCall(&call, block.Get("name").Str, block.Get("input"))
 			p.calls, p.reply.Tool = append(p.calls, &call), call.Tool
 		}
@@ -150,6 +174,14 @@ func (p *parser) release(held **steps.Step) {
 }
 
 func (p *parser) End() {
+	for _, id := range slices.Sorted(maps.Keys(p.subagents)) {
+		p.subagents[id].endTurn()
+	}
+	p.endTurn()
+}
+
+func (p *parser) endTurn() {
+	p.remarks = wire.Remarks{}
 	p.release(&p.reply)
 	for _, call := range p.calls {
 		p.emit(*call)

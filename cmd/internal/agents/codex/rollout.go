@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/foldlog/foldlog/cmd/internal/agents/internal/wire"
+	"github.com/foldlog/foldlog/cmd/internal/edits"
 	"github.com/foldlog/foldlog/cmd/internal/steps"
 )
 
@@ -22,6 +23,7 @@ type parser struct {
 	polls   map[string]string // the process that each write_stdin call asks after
 	reply   steps.Step
 	words   string // the model's last in this turn
+	remarks wire.Remarks
 	prompt  struct{ text, dialect string }
 }
 
@@ -51,7 +53,7 @@ func (p *parser) Line(line gjson.Result) (unknown string) {
 	case "turn_context":
 		p.now.Model, p.now.Dir = payload.Get("model").Str, cmp.Or(payload.Get("cwd").Str, p.now.Dir)
 	case "event_msg/task_started":
-		p.prompt.text, p.words = "", ""
+		p.prompt.text, p.words, p.remarks = "", "", wire.Remarks{}
 	case "event_msg/user_message":
 		p.prompted(kind, payload.Get("message").Str)
 	case "item_completed/UserMessage":
@@ -59,6 +61,7 @@ func (p *parser) Line(line gjson.Result) (unknown string) {
 	case "response_item/message":
 		if payload.Get("role").Str == "assistant" {
 			p.words = steps.Window(wire.Text(payload.Get("content")))
+			p.remarks.Add(p.words)
 			p.reply.Text = steps.Window(p.reply.Text + "\n" + p.words)
 		}
 	case "event_msg/token_count":
@@ -83,6 +86,14 @@ func (p *parser) Line(line gjson.Result) (unknown string) {
 		}
 	}
 	return ""
+}
+
+// finished emits a call that an event reported. What Codex says of a refusal is not the user's words.
+func (p *parser) finished(call *steps.Step) {
+	if call.Outcome == steps.Refused {
+		call.Text = ""
+	}
+	p.emit(*call)
 }
 
 func (p *parser) step(kind steps.Kind) *steps.Step {
@@ -121,7 +132,7 @@ func (p *parser) called(payload gjson.Result) {
 			input = gjson.Parse(arguments.Str)
 		}
 	}
-	call.ID = strings.Clone(payload.Get("call_id").Str)
+	call.ID, call.Said = strings.Clone(payload.Get("call_id").Str), p.remarks.String()
 	readCall(call, payload.Get("name").Str, input)
 	if call.Tool == "write_stdin" {
 		p.polls[call.ID] = input.Get("session_id").String()
@@ -163,12 +174,12 @@ func (p *parser) reported(event gjson.Result, tool, command string) *steps.Step 
 	}
 	if call == nil {
 		call = p.step(steps.Call)
-		call.ID, call.Tool = strings.Clone(id), tool
+		call.ID, call.Tool, call.Said = strings.Clone(id), tool, p.remarks.String()
 	}
 	status := event.Get("status").Str
 	switch {
 	case status == "declined":
-		call.Outcome = steps.Interrupted
+		call.Outcome = steps.Refused
 	case status == "failed" || event.Get("success").Type == gjson.False:
 		call.Outcome = steps.Failed
 	case status == "completed" || event.Get("success").Type == gjson.True:
@@ -185,12 +196,12 @@ func (p *parser) executed(event gjson.Result) {
 		call.Dir = cmp.Or(localPath(event.Get("cwd").Str), call.Dir)
 	}
 	call.Text = steps.Window(cmp.Or(event.Get("aggregated_output").Str, event.Get("stdout").Str+event.Get("stderr").Str))
-	if code := event.Get("exit_code"); code.Type == gjson.Number && call.Outcome != steps.Interrupted {
+	if code := event.Get("exit_code"); code.Type == gjson.Number && call.Outcome != steps.Refused {
 		call.SetExit(int(code.Int()))
 	} else if call.Outcome == steps.Succeeded { // "completed" says only that it is over
 		call.Outcome = steps.Unknown
 	}
-	p.emit(*call)
+	p.finished(call)
 }
 
 func localPath(place string) string {
@@ -206,16 +217,40 @@ func localPath(place string) string {
 func (p *parser) patched(event gjson.Result) {
 	call := p.reported(event, "apply_patch", "")
 	if changes := event.Get("changes"); changes.IsObject() {
-		call.Files = nil
+		stated := call.Edits
+		call.Files, call.Edits = nil, nil
 		for path, change := range changes.ForEach {
+			if e := appliedEdit(path.Str, change); e.Hunks != nil {
+				call.Edits = append(call.Edits, e)
+			}
 			call.Files = append(call.Files, strings.Clone(path.Str))
 			if moved := change.Get("move_path").Str; moved != "" {
 				call.Files = append(call.Files, strings.Clone(moved))
 			}
 		}
+		if call.Edits == nil {
+			call.Edits = stated
+		}
 	}
 	call.Input, call.Text = cmp.Or(call.Input, strings.Join(call.Files, ", ")), steps.Window(event.Get("stdout").Str+event.Get("stderr").Str)
-	p.emit(*call)
+	call.Slip = call.Outcome == steps.Failed
+	p.finished(call)
+}
+
+// appliedEdit reads what a patch did to one file.
+func appliedEdit(path string, change gjson.Result) edits.Edit {
+	path = strings.Clone(cmp.Or(change.Get("move_path").Str, path))
+	switch change.Get("type").Str {
+	case "add":
+		return edits.Write(path, edits.Exact, change.Get("content").Str)
+	case "delete":
+		return edits.Edit{Path: path, Hunks: edits.Replace(change.Get("content").Str, "")}
+	}
+	_, hunks, _ := strings.Cut(change.Get("unified_diff").Str, "@@")
+	if hunks == "" {
+		return edits.Edit{}
+	}
+	return edits.Edit{Path: path, Hunks: edits.ParseHunks("@@" + hunks)}
 }
 
 func (p *parser) served(event gjson.Result) {
@@ -231,7 +266,7 @@ func (p *parser) served(event gjson.Result) {
 		call.Outcome = steps.Succeeded
 	}
 	call.Input, call.Text = wire.Describe(request.Get("arguments")), steps.Window(cmp.Or(fault, wire.Text(result.Get("content"))))
-	p.emit(*call)
+	p.finished(call)
 }
 
 func (p *parser) ended(outcome steps.Outcome, words, fault string) {

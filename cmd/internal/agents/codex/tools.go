@@ -11,6 +11,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/foldlog/foldlog/cmd/internal/agents/internal/wire"
+	"github.com/foldlog/foldlog/cmd/internal/edits"
 	"github.com/foldlog/foldlog/cmd/internal/steps"
 )
 
@@ -47,12 +48,21 @@ func onlyCommand(code string) string {
 	return ""
 }
 
+// readPatch reads the format of apply_patch: for each file a heading, and hunks without line numbers.
 func readPatch(s *steps.Step, text string) {
-	for line := range strings.Lines(text) {
-		for _, mark := range [...]string{"*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "} {
-			if file, found := strings.CutPrefix(line, mark); found {
-				s.Files = append(s.Files, strings.Clone(strings.TrimSpace(file)))
-			}
+	for section := range strings.SplitSeq("\n"+strings.ReplaceAll(text, "\n*** End of File", ""), "\n*** ") {
+		heading, body, _ := strings.Cut(section, "\n")
+		verb, file, _ := strings.Cut(heading, ": ")
+		if !slices.Contains([]string{"Add File", "Update File", "Delete File", "Move to"}, verb) {
+			continue
+		}
+		e := edits.Edit{Path: strings.Clone(strings.TrimSpace(file)), Hunks: edits.ParseHunks(strings.Clone(body))}
+		s.Files = append(s.Files, e.Path)
+		if verb == "Delete File" {
+			e.Kind = edits.Discard
+		}
+		if e.Hunks != nil || e.Kind == edits.Discard {
+			s.Edits = append(s.Edits, e)
 		}
 	}
 	s.Input = steps.Window(strings.Join(s.Files, ", "))
@@ -117,6 +127,9 @@ func readBareOutput(s *steps.Step, text string) {
 	case s.Files != nil && strings.HasPrefix(text, "Success. Updated the following files"):
 		s.Outcome = steps.Succeeded
 	case s.Files != nil && strings.HasPrefix(text, "apply_patch verification failed"):
-		s.Outcome = steps.Failed
+		s.Outcome, s.Slip = steps.Failed, true
+		s.Text, _, _ = strings.Cut(s.Text, "\n") // the rest quotes the file
+	case wire.StartsWithAny(text, "exec command rejected by user", "patch rejected by user"):
+		s.Outcome, s.Text = steps.Refused, ""
 	}
 }

@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"time"
+
 	"github.com/tidwall/gjson"
 
 	"github.com/foldlog/foldlog/cmd/internal/steps"
@@ -27,6 +29,7 @@ func (p Payload) Delivery() steps.Delivery {
 		}
 	case "PreToolUse", "PostToolUse", "PostToolUseFailure":
 		d.Kind, d.ID = steps.Call, p["tool_use_id"].Str
+		d.Starting, d.Took = d.Event == "PreToolUse", time.Duration(p["duration_ms"].Int())*time.Millisecond
 		if d.ID == "" { // the same call made twice then counts as one that was delivered twice
 			d.ID = p["tool_input"].Raw + p["tool_response"].Raw + p["error"].Raw + p["tool_name"].Raw
 		}

@@ -109,3 +109,21 @@ func (w *Waiting) TakeFunc(match func(*steps.Step) bool) *steps.Step {
 	*w = slices.Delete(*w, i, i+1)
 	return call
 }
+
+// Remarks follows what a model says during a turn, to give each call the words that led up to it.
+type Remarks struct{ before, last string }
+
+// Add notes what the model has just said.
+func (r *Remarks) Add(text string) {
+	if text != "" && text != r.last {
+		r.before, r.last = r.last, steps.Window(text)
+	}
+}
+
+// String returns the last remark. One as short as "Now the tests:" comes with the one before it.
+func (r Remarks) String() string {
+	if len(r.last) >= 80 || r.before == "" {
+		return r.last
+	}
+	return r.before + "\n" + r.last
+}

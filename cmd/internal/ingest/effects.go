@@ -1,0 +1,146 @@
+package ingest
+
+import (
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// effects is what a script does besides checking: to the work tree, to the history, and to the output of its checks.
+type effects struct {
+	acts   bool // it runs more than checks and programs that only look
+	writes bool // it may change a file
+
+	commits, amends bool
+	switches        bool     // it has git bring in other work, as merge and stash do
+	restores        bool     // it has git bring back older content
+	undoes          []string // the paths whose uncommitted changes it throws away
+	dirs            []string // where it changes to, or points git at
+
+	tests    bool // one of its checks runs tests
+	speakers int  // how many of its checks print something even when they pass
+	// filtered says that a check's output may lack its end. Head is the fewest lines that head lets through.
+	filtered bool
+	head     int
+}
+
+func (e effects) plus(next effects) effects {
+	if e.head == 0 || next.head > 0 && next.head < e.head {
+		e.head = next.head
+	}
+	return effects{
+		acts: e.acts || next.acts, writes: e.writes || next.writes, commits: e.commits || next.commits, amends: e.amends || next.amends,
+		switches: e.switches || next.switches, restores: e.restores || next.restores,
+		undoes: slices.Concat(e.undoes, next.undoes), dirs: slices.Concat(e.dirs, next.dirs),
+		tests: e.tests || next.tests, speakers: e.speakers + next.speakers, filtered: e.filtered || next.filtered, head: e.head,
+	}
+}
+
+const (
+	lookers = "ls cat head tail wc grep egrep fgrep rg ag tree stat file which type command test [ diff cmp sort uniq cut tr jq du df ps lsof " +
+		"pgrep date sleep basename dirname realpath readlink nl column"
+	gitLookers = "status diff log show blame grep ls-files ls-tree rev-parse rev-list cat-file describe merge-base shortlog reflog " +
+		"show-ref for-each-ref check-ignore config remote branch"
+)
+
+func hasAny(args []string, list string) bool {
+	return slices.ContainsFunc(args, func(arg string) bool { return among(arg, list) })
+}
+
+// effectsOf judges a program that is not git, and no part of the shell.
+func effectsOf(args []string, checks bool) (e effects) {
+	name := args[0]
+	switch {
+	case checks:
+		e.tests = slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(arg, "test") })
+		e.writes = slices.ContainsFunc(args, func(arg string) bool {
+			return arg == "-u" || strings.Contains(arg, "fix") || strings.Contains(arg, "write") || strings.Contains(arg, "update")
+		})
+		silent := among(name, "tsc eslint flake8 staticcheck shellcheck") || name == "go" && hasAny(args, "build vet")
+		if !silent {
+			e.speakers = 1
+		}
+	case among(name, lookers):
+	case name == "find" && !hasAny(args, "-delete -exec -execdir"):
+	case name == "sed" && len(args) > 1 && args[1] == "-n" && !hasAny(args, "-i"):
+	default:
+		e.acts, e.writes = name != "tee", true
+		if name == "rm" {
+			e.undoes = operands(args[1:])
+		}
+	}
+	return e
+}
+
+func operands(args []string) []string {
+	return slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return strings.HasPrefix(arg, "-") })
+}
+
+func effectsOfGit(args []string) (e effects) {
+	for ; len(args) > 1 && (args[0] == "-C" || args[0] == "-c"); args = args[2:] {
+		if args[0] == "-C" {
+			e.dirs = append(e.dirs, args[1])
+		}
+	}
+	args = dropFlags(args)
+	if len(args) == 0 || among(args[0], gitLookers) {
+		return e
+	}
+	verb, rest := args[0], args[1:]
+	e.acts, e.commits = true, verb == "commit"
+	e.amends = e.commits && slices.Contains(rest, "--amend")
+	e.writes = among(verb, "commit apply mv rm") // a commit's hooks may format
+	switch {
+	case among(verb, "stash merge rebase pull cherry-pick revert am bisect"):
+		e.switches = true
+	case verb == "reset" && slices.Contains(rest, "--hard"):
+		e.writes, e.restores = true, true
+		if targets := operands(rest); len(targets) == 0 || targets[0] == "HEAD" {
+			e.undoes = []string{"."}
+		}
+	case verb == "clean", verb == "checkout" && !hasAny(rest, "-b -B"), verb == "restore" && (!hasAny(rest, "--staged -S") || hasAny(rest, "--worktree -W")):
+		e.writes, e.restores = true, true
+		if verb != "clean" && !hasAny(rest, "--ours --theirs") {
+			e.undoes = operands(rest)
+		}
+	}
+	return e
+}
+
+// filterOf says what a program in a pipe does to the output that passes through it.
+func filterOf(statement *syntax.Stmt) (e effects) {
+	cmd, simple := statement.Cmd.(*syntax.CallExpr)
+	if !simple || len(cmd.Args) == 0 || redirectsOutput(statement) {
+		return effects{filtered: true}
+	}
+	switch path.Base(literal(cmd.Args[0].Parts)) {
+	case "tail", "tee", "cat":
+	case "head":
+		e.head = 10
+		for _, word := range cmd.Args[1:] {
+			if arg := literal(word.Parts); arg != "-n" {
+				e.head, _ = strconv.Atoi(strings.TrimPrefix(strings.TrimPrefix(arg, "-"), "n"))
+				e.filtered = e.filtered || e.head <= 0 || len(cmd.Args) > 2 && arg[0] == '-'
+			}
+		}
+	default:
+		e.filtered = true
+	}
+	return e
+}
+
+// redirectsOutput reports a statement that sends its output, or its errors, to a file.
+func redirectsOutput(statement *syntax.Stmt) bool {
+	return slices.ContainsFunc(statement.Redirs, isOutput)
+}
+
+func isOutput(r *syntax.Redirect) bool {
+	return slices.Contains([]syntax.RedirOperator{syntax.RdrOut, syntax.AppOut, syntax.RdrAll, syntax.AppAll, syntax.RdrClob}, r.Op)
+}
+
+func writesFile(statement *syntax.Stmt) bool {
+	return slices.ContainsFunc(statement.Redirs, func(r *syntax.Redirect) bool { return isOutput(r) && literal(r.Word.Parts) != "/dev/null" })
+}

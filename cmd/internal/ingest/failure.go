@@ -1,0 +1,96 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"sync"
+
+	"github.com/foldlog/foldlog/cmd/internal/steps"
+	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/internal/plain"
+	"github.com/foldlog/foldlog/ledger"
+)
+
+// noReason is the reason of a refusal that came without words.
+const noReason = "the user refused it, and gave no reason"
+
+// refusal records that the user would not let a call run, with their words.
+func (c *conversation) refusal(ctx context.Context, k call) error {
+	id := c.id(fold.KindDecision)
+	if _, known := c.graph(ctx).Kind(id); known || c.step.Outcome != steps.Refused {
+		return nil
+	}
+	r, err := c.recorderFor(ctx, k)
+	if err != nil {
+		return err
+	}
+	_, err = r.RecordDecision(ctx, ledger.Decision{
+		ID: id, Target: k.id, Status: ledger.Rejected, Reason: cmp.Or(excerpt(c.step.Text, promptRunes), noReason),
+		DecidedBy: ledger.Actor{Kind: "user", ID: "user"}, Metadata: json.RawMessage(c.inferred()),
+	})
+	if err != nil || c.task() == "" {
+		return err
+	}
+	return r.Link(ctx, id, fold.References, c.task())
+}
+
+// isFailure tells something that went wrong in the work from a slip in the use of a tool, or a search that found nothing.
+func isFailure(s steps.Step, shell script) bool {
+	if shell.checks {
+		if status, _, _ := verdict(s, shell); status == ledger.Failed {
+			return true
+		}
+	}
+	switch {
+	case s.Outcome != steps.Failed || s.Slip:
+		return false
+	case s.Command == "":
+		return true
+	case !shell.acts && !shell.checks, shell.lenient && s.Exit != nil && *s.Exit == 1:
+		return false
+	}
+	return !mistyped().MatchString(s.Text)
+}
+
+// mistyped matches how a shell or a program says that it did not understand a command, or could not find what that names.
+var mistyped = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?im)^(\(eval\)|(/\S*/)?(ba|z)?sh):.*(parse error|syntax error|unexpected EOF|no matches found|no such file or directory|bad substitution)` +
+		`|^(error: )?(unknown (shorthand )?(flag|option|switch)|unrecognized (option|arguments?)|unexpected argument)\b|^jq: (error|parse error)` +
+		`|^(cat|ls|wc|head|tail|grep|rg|sed|find|stat|cp|mv|rm): .*no such file or directory|^(fatal|error): pathspec .* did not match`)
+})
+
+// failure records a call that failed. It withdraws a failure that an older version made of a mere slip.
+func (c *conversation) failure(ctx context.Context, k call) error {
+	s, id := c.step, c.id(fold.KindFailure)
+	failed := isFailure(s, k.shell)
+	old, known := c.graph(ctx).Node(id)
+	withdraw := known && !failed && !old.Tombstoned && s.Outcome == steps.Failed && c.via == viaImport
+	if !withdraw && (known || !failed || k.settled && c.task() == "") {
+		return nil
+	}
+	r, err := c.recorderFor(ctx, k)
+	if err != nil {
+		return err
+	}
+	if withdraw {
+		return r.Tombstone(ctx, id, "it was only a slip in the use of a tool")
+	}
+	metadata, what, how := c.inferred(), s.Tool+" failed", ""
+	if s.Exit != nil && *s.Exit != 0 {
+		how = fmt.Sprintf(" (exit %d)", *s.Exit)
+	}
+	if k.input != "" {
+		what += how + ": " + k.input
+	}
+	if s.Command != "" {
+		what, metadata = plain.Clip(title(k.input), titleRunes-20)+" failed"+how, metadata.Text("command", k.input)
+	}
+	_, err = r.RecordFailure(ctx, ledger.Failure{ID: id, Title: title(what), Summary: c.local(s.Text, outputRunes), Blocks: c.task(), Metadata: json.RawMessage(metadata)})
+	if err != nil {
+		return err
+	}
+	return r.Link(ctx, id, fold.DerivedFrom, k.id)
+}

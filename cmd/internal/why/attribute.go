@@ -1,0 +1,226 @@
+package why
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/foldlog/foldlog/cmd/internal/edits"
+	"github.com/foldlog/foldlog/cmd/internal/ingest"
+	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/internal/project"
+)
+
+// claim is an edit that may have written a line.
+type claim struct {
+	history *ingest.History // of the edit's conversation
+	change  *edits.Change
+	hunk    edits.Hunk
+	line    *edits.Line // in the hunk
+	record  fold.Node   // the call, or the patch if that was recorded by itself
+	origin  fold.Origin
+
+	evidence int
+	moved    bool // its patch also removed such a line
+	// elsewhere marks an edit of another file, which the line has since left.
+	elsewhere bool
+}
+
+func (c claim) declared() bool { return c.record.Kind == fold.KindPatch }
+
+// repeats reports an edit that may only repeat a line which an earlier one wrote.
+func (c claim) repeats() bool { return c.moved || c.change.Kind == edits.Overwrite || c.declared() }
+
+// inquiry is one question about one file.
+type inquiry struct {
+	Source
+	file    project.File
+	text    *text
+	index   index
+	origins map[int]project.Origin // of the lines that are asked about
+	others  map[string]*text       // the project's other files that were looked at; nil for one that is gone
+}
+
+// claims returns, by line number, the edit that wrote each of the lines that are asked about.
+func (q *inquiry) claims() map[int]claim {
+	wanted, asked := map[edits.Print]int{}, map[edits.Print]bool{}
+	for i, line := range q.text.lines {
+		if _, isAsked := q.origins[q.text.numbers[i]]; isAsked {
+			asked[line.Print] = true
+			for _, near := range q.text.lines[max(0, i-reach):min(len(q.text.lines), i+reach+1)] {
+				if !near.Trivial() {
+					wanted[near.Print] = weigh(near)
+				}
+			}
+		}
+	}
+	candidates := map[int][]claim{}
+	for _, history := range q.histories(wanted) {
+		for _, change := range history.Changes {
+			q.collect(candidates, history, change, asked)
+		}
+	}
+	chosen := map[int]claim{}
+	for number, claims := range candidates {
+		chosen[number] = q.choose(claims, q.origins[number])
+	}
+	return chosen
+}
+
+// histories replays, for each conversation, the edits of this file and those of others that share lines with it.
+func (q *inquiry) histories(wanted map[edits.Print]int) (histories []*ingest.History) {
+	names := q.names()
+	calls, isThisFile := map[string][]fold.ID{}, map[string]bool{}
+	var declared []fold.ID
+	for _, e := range q.index.entries {
+		if _, judged := isThisFile[e.path]; !judged {
+			isThisFile[e.path] = slices.ContainsFunc(names, func(name string) bool { return q.sameFile(e.path, name) || edits.Covers(e.path, name) })
+		}
+		switch {
+		case e.path == "" || !isThisFile[e.path] && e.shares(wanted) < enoughNeighbours*2:
+		case e.record != e.patch:
+			conversation := ingest.ConversationOf(e.record)
+			calls[conversation] = append(calls[conversation], e.record)
+		case !slices.Contains(declared, e.patch):
+			declared = append(declared, e.patch)
+		}
+	}
+	for _, conversation := range slices.Sorted(maps.Keys(calls)) {
+		histories = append(histories, new(ingest.ReadHistory(q.Graph, calls[conversation])))
+	}
+	for _, id := range declared {
+		patch, _ := q.Graph.Node(id)
+		diff, _ := q.ownDiff(patch) // the index has just read it, or did when it was there
+		history := &ingest.History{Call: map[*edits.Change]fold.Node{}}
+		for _, e := range edits.Parse(diff) {
+			change := &edits.Change{Edit: e, Patch: string(id)}
+			history.Changes, history.Call[change] = append(history.Changes, change), patch
+		}
+		edits.Replay(history.Changes)
+		histories = append(histories, history)
+	}
+	return histories
+}
+
+// names returns the file's path, and those that it had when the lines were committed.
+func (q *inquiry) names() []string {
+	names := []string{q.file.Path}
+	for _, origin := range q.origins {
+		if !slices.Contains(names, origin.Path) {
+			names = append(names, origin.Path)
+		}
+	}
+	return names
+}
+
+// sameFile reports whether a recorded path means a file. A conversation on another machine may have
+// begun above or below the project's top, so one may end in the other if no file has the recorded path.
+func (q *inquiry) sameFile(recorded, name string) bool {
+	return recorded == name || (strings.HasSuffix(recorded, "/"+name) || strings.HasSuffix(name, "/"+recorded)) && q.other(recorded) == nil
+}
+
+func (q *inquiry) other(path string) *text {
+	if _, read := q.others[path]; !read && filepath.IsLocal(path) {
+		q.others[path] = nil
+		if lines, err := readLines(filepath.Join(q.file.Top, path)); err == nil {
+			q.others[path] = newText(lines)
+		}
+	}
+	return q.others[path]
+}
+
+// collect adds the claims that one change has on the lines that are asked about.
+func (q *inquiry) collect(candidates map[int][]claim, history *ingest.History, change *edits.Change, asked map[edits.Print]bool) {
+	if len(change.Marks) == 0 {
+		return
+	}
+	c := claim{history: history, change: change, record: history.Call[change]}
+	c.origin, _ = q.Graph.Origin(c.record.ID)
+	c.elsewhere = !slices.ContainsFunc(q.names(), func(name string) bool { return q.sameFile(change.Path, name) })
+	if c.elsewhere && family(change.Path) != family(q.file.Path) {
+		return
+	}
+	for _, c.hunk = range change.Hunks {
+		items := q.text.after(c.hunk, change.Kind == edits.Fragment, !c.elsewhere)
+		for j, it := range items {
+			mark := change.Marks[it.source]
+			if !asked[it.Print] || mark == nil || mark.RemovedBy != nil {
+				continue
+			}
+			for i, f := range q.text.locate(items, j) {
+				origin, isAsked := q.origins[q.text.numbers[i]]
+				if isAsked && q.believes(c, i, f) && (c.declared() || q.inTime(c, origin)) {
+					c.line, c.moved, c.evidence = it.source, mark.Moved, f.evidence()+weigh(it.Line)
+					candidates[q.text.numbers[i]] = append(candidates[q.text.numbers[i]], c)
+				}
+			}
+		}
+	}
+}
+
+// family is what files that can share code have in common: their extension, with .tsx as .ts.
+func family(file string) string { return strings.TrimSuffix(path.Ext(file), "x") }
+
+// believes reports whether a fit is good enough. Lines from another file must have left that, or they are a copy.
+func (q *inquiry) believes(c claim, i int, f fit) bool {
+	if !c.elsewhere {
+		return q.text.convinces(i, f)
+	}
+	if f.run+int(q.text.lines[i].Weight) < enoughElsewhere || f.heaviest.Weight < enoughAlone {
+		return false
+	}
+	source := q.other(c.change.Path)
+	return source == nil || source.places[f.heaviest.Print] == nil
+}
+
+// clockSlack allows for git's whole seconds.
+const clockSlack = 2 * time.Second
+
+// inTime reports whether an edit came before the commit that brought the line.
+func (q *inquiry) inTime(c claim, origin project.Origin) bool {
+	return origin.Commit == "" || c.origin.Time().Before(origin.Time.Add(clockSlack)) || project.Pins(q.patchOf(c), origin.Commit) && c.declared()
+}
+
+func (q *inquiry) patchOf(c claim) fold.Node {
+	patch, _ := q.Graph.Node(fold.ID(c.change.Patch))
+	return patch
+}
+
+// choose picks the edit that wrote a line, from those whose evidence is near the best.
+func (q *inquiry) choose(claims []claim, origin project.Origin) claim {
+	if len(claims) == 1 {
+		return claims[0]
+	}
+	most := slices.MaxFunc(claims, func(a, b claim) int { return a.evidence - b.evidence }).evidence
+	doubts := func(c claim) []bool { // the gravest first
+		patch := q.patchOf(c)
+		return []bool{
+			patch.Tombstoned || patch.Status() == fold.Rejected, 2*c.evidence < most, !q.inTime(c, origin), c.declared(),
+			c.declared() && !project.Pins(patch, origin.Commit), c.declared() && patch.Status() != fold.Promoted, c.repeats(), c.elsewhere,
+		}
+	}
+	return slices.MinFunc(claims, func(a, b claim) int {
+		doubtsOfB := doubts(b)
+		for i, doubt := range doubts(a) {
+			if doubt && !doubtsOfB[i] {
+				return 1
+			}
+			if !doubt && doubtsOfB[i] {
+				return -1
+			}
+		}
+		// Of two that wrote the line the later did so again. Of two that may repeat it, such as diffs against one commit, the earlier wrote it.
+		age := cmp.Compare(a.origin.TimeMS, b.origin.TimeMS)
+		if !a.repeats() || a.record.Text("base_project_ref", "commit") != b.record.Text("base_project_ref", "commit") {
+			age = -age
+		}
+		if !a.declared() && !a.repeats() && 5*min(a.evidence, b.evidence) < 4*max(a.evidence, b.evidence) {
+			age = b.evidence - a.evidence
+		}
+		return cmp.Or(age, a.origin.Seq-b.origin.Seq, b.evidence-a.evidence)
+	})
+}

@@ -1,0 +1,259 @@
+package why
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/foldlog/foldlog/cmd/internal/edits"
+	"github.com/foldlog/foldlog/cmd/internal/ingest"
+	"github.com/foldlog/foldlog/cmd/internal/steps"
+	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/internal/rawjson"
+)
+
+// Reason is the story of a line. Every text is quoted from the record, and is empty where that has none.
+type Reason struct {
+	Basis string `json:"basis"`
+	// Prompt is the request that caused the edit. For a patch outside a conversation it is the task, or the patch's title.
+	Prompt string `json:"prompt"`
+	// Offer is the agent's answer that the user then agreed to, with the words in Agreed.
+	Offer  string `json:"offer,omitempty"`
+	Agreed string `json:"agreed,omitempty"`
+	// Steered is what the user said on refusing a call, between the request and the edit.
+	Steered string `json:"steered,omitempty"`
+	// Said is the agent's words before the edit, and Summary its account of the whole patch.
+	Said    string `json:"said"`
+	Summary string `json:"summary,omitempty"`
+	Hunk    string `json:"hunk"`
+	// Command is the shell command that made the edit, if one did.
+	Command string `json:"command,omitempty"`
+	// Moved says that the edit's patch also removed such a line, so it may be older.
+	Moved bool `json:"moved,omitempty"`
+	// From is the file that the edit was made to, if the line has since left that.
+	From string `json:"from,omitempty"`
+	// Addresses is the title of a failure that the patch answers.
+	Addresses string    `json:"addresses,omitempty"`
+	Tried     []Attempt `json:"tried,omitempty"`
+	Check     *Check    `json:"check,omitempty"`
+	// Verdict is the patch's status with its reason, once it has been judged.
+	Verdict string `json:"verdict,omitempty"`
+
+	Title    string  `json:"title"` // the patch's
+	TimeMS   int64   `json:"ts_ms"`
+	Run      fold.ID `json:"run"`
+	Agent    string  `json:"agent"`
+	Session  string  `json:"session,omitempty"` // the coding agent's own id of the conversation
+	Subagent bool    `json:"subagent,omitempty"`
+
+	hunk  []edits.Line
+	focus int // the line in the hunk
+}
+
+// Attempt is something that stood in the same place earlier in the conversation, or was refused there.
+type Attempt struct {
+	Call    fold.ID `json:"call"`
+	Line    string  `json:"line"`
+	Outcome string  `json:"outcome"` // replaced, undone or refused
+	Words   string  `json:"words,omitempty"`
+}
+
+// Check is a test or build that ran after the edit: one that passed, or if none did the last.
+type Check struct {
+	Eval    fold.ID     `json:"eval"`
+	Command string      `json:"command"`
+	Status  fold.Status `json:"status"`
+}
+
+func target(g *fold.Graph, from fold.ID, rel string) (last fold.Node) {
+	for edge := range g.Out(from) {
+		if edge.Rel == rel {
+			last, _ = g.Node(edge.To)
+		}
+	}
+	return last
+}
+
+// reasonOfPatch returns what a patch says by itself.
+func reasonOfPatch(g *fold.Graph, patch fold.Node, basis string) Reason {
+	origin, _ := g.Origin(patch.ID)
+	r := Reason{
+		Basis: basis, Title: patch.Title(), Summary: patch.Summary(), TimeMS: origin.TimeMS, Run: origin.RunID,
+		Agent: cmp.Or(patch.Text("metadata", "source"), origin.Actor.ID), Addresses: target(g, patch.ID, fold.Addresses).Title(), Check: checkAfter(g, patch.ID, 0),
+	}
+	run, _ := g.Run(origin.RunID)
+	r.Session, _ = rawjson.Text(run.Metadata, "session")
+	if task := target(g, patch.ID, fold.Advances); task.ID != "" {
+		r.quote(g, task)
+	}
+	r.Prompt = cmp.Or(r.Prompt, run.Task, patch.Title())
+	if status := patch.Status(); status != fold.Proposed && status != "" {
+		why := cmp.Or(patch.Text("status_reason"), target(g, patch.ID, fold.ApprovedBy).Text("reason"))
+		r.Verdict = strings.TrimSuffix(strings.ToLower(string(status))+": "+why, ": ")
+	}
+	return r
+}
+
+// quote fills in the request behind a task.
+func (r *Reason) quote(g *fold.Graph, task fold.Node) {
+	r.Prompt, r.Offer, r.Agreed = ingest.Words(task), "", ""
+	if task.Text("metadata", "source") == "" { // a task or goal that was recorded by itself
+		r.Prompt = strings.TrimSpace(task.Title() + "\n" + task.Summary())
+		return
+	}
+	if request := ingest.Request(g, task.ID); request.ID != task.ID {
+		r.Prompt, r.Agreed = ingest.Words(request), ingest.Words(task)
+	}
+	const leansOnTheAnswer = 60 // a prompt this short seldom makes sense alone
+	if earlier := ingest.Earlier(g, task.ID); len(earlier) > 0 && len(ingest.Words(task)) < leansOnTheAnswer {
+		if before, _ := g.Node(earlier[0]); before.Status() == fold.Done && (r.Agreed != "" || strings.Contains(before.Text("status_reason"), "?")) {
+			r.Offer = before.Text("status_reason")
+		}
+	}
+}
+
+func (c claim) task(g *fold.Graph) fold.Node {
+	task, _ := g.Node(fold.ID(c.record.Text("metadata", "task")))
+	return task
+}
+
+func (q *inquiry) prompt(c claim) string {
+	if task := c.task(q.Graph); task.ID != "" {
+		return ingest.Words(ingest.Request(q.Graph, task.ID))
+	}
+	return reasonOfPatch(q.Graph, q.patchOf(c), ByContent).Prompt
+}
+
+// reason tells the story of an edit.
+func (q *inquiry) reason(c claim) Reason {
+	g := q.Graph
+	r := reasonOfPatch(g, q.patchOf(c), ByContent)
+	r.hunk, r.focus = q.excerpt(c)
+	for _, line := range r.hunk {
+		r.Hunk += line.String() + "\n"
+	}
+	if c.elsewhere {
+		r.From = c.change.Path
+	}
+	if c.declared() {
+		return r
+	}
+	run, _ := g.Run(c.origin.RunID)
+	r.Session, _ = rawjson.Text(run.Metadata, "session")
+	r.TimeMS, r.Run, r.Moved = c.origin.TimeMS, c.origin.RunID, c.moved && c.line.Weight >= enoughAlone
+	r.Said, r.Subagent = c.record.Text("metadata", "said"), c.record.Text("metadata", "subagent") != ""
+	if c.record.Text("metadata", "shell") != "" {
+		r.Command = c.record.Text("input_summary")
+	}
+	if task := c.task(g); task.ID != "" {
+		r.quote(g, task)
+		r.Steered = steered(g, task.ID, c.origin.TimeMS)
+	}
+	r.Tried, r.Check = q.tried(c), checkAfter(g, fold.ID(c.change.Patch), c.origin.TimeMS)
+	return r
+}
+
+// excerpt returns the part of the hunk around the line. Lines kept only as fingerprints get their text from the file.
+func (q *inquiry) excerpt(c claim) (lines []edits.Line, focus int) {
+	const around = 20
+	for &c.hunk.Lines[focus] != c.line {
+		focus++
+	}
+	start := max(0, focus-around)
+	lines = slices.Clone(c.hunk.Lines[start:min(len(c.hunk.Lines), focus+around+1)])
+	for i, line := range lines {
+		if places := q.text.places[line.Print]; line.Hidden() && places != nil {
+			lines[i].Text = steps.Redact(q.text.lines[places[0]].Text)
+		}
+	}
+	return lines, focus - start
+}
+
+// steered returns the user's words at the last refusal of a turn before a time.
+func steered(g *fold.Graph, task fold.ID, before int64) (words string) {
+	for edge := range g.In(task) {
+		if origin, _ := g.Origin(edge.From); edge.Rel != fold.References || origin.TimeMS > before {
+			continue
+		}
+		for refused := range g.In(edge.From) {
+			said, _ := ingest.Refusal(g, refused.From)
+			words = cmp.Or(said, words)
+		}
+	}
+	return words
+}
+
+// checkAfter prefers a check that saw the finished patch, and a test to a build or a linter.
+func checkAfter(g *fold.Graph, patch fold.ID, timeMS int64) (check *Check) {
+	best := 0
+	for edge := range g.Out(patch) {
+		if origin, _ := g.Origin(edge.To); edge.Rel != fold.ValidatedBy || origin.TimeMS < timeMS {
+			continue
+		}
+		eval, _ := g.Node(edge.To)
+		worth := 0
+		if eval.Status() == fold.Passed {
+			worth = 1
+			if strings.Contains(eval.Title(), "test") {
+				worth += 2
+			}
+			if !eval.Stale {
+				worth++
+			}
+		}
+		if !eval.Tombstoned && (worth > best || best == 0) {
+			best, check = worth, &Check{eval.ID, eval.Title(), eval.Status()}
+		}
+	}
+	return check
+}
+
+// tried returns the latest attempts at the same place, oldest first.
+func (q *inquiry) tried(c claim) (attempts []Attempt) {
+	const most = 3
+	lines, _ := q.excerpt(c)
+	here := map[edits.Print]bool{}
+	for _, line := range lines {
+		here[line.Print] = here[line.Print] || line.Op != edits.Added && line.Weight >= enoughNeighbours/2 && len(q.text.places[line.Print]) <= 1
+	}
+	for _, change := range c.history.Changes {
+		if change == c.change {
+			break
+		}
+		if change.Path != c.change.Path {
+			continue
+		}
+		attempt := Attempt{Call: c.history.Call[change].ID}
+		words, refused := ingest.Refusal(q.Graph, attempt.Call)
+		if line, by := q.lostLine(change, here, refused); line != nil {
+			attempt.Line, attempt.Outcome = strings.TrimSpace(line.Text), "replaced"
+			if refused {
+				attempt.Outcome, attempt.Words = "refused", words
+			} else if by.Patch == "" {
+				attempt.Outcome = "undone"
+			}
+			attempts = append(attempts, attempt)
+		}
+	}
+	return attempts[max(0, len(attempts)-most):]
+}
+
+// lostLine returns the heaviest line that a change put next to the given ones, and that the file no longer has.
+func (q *inquiry) lostLine(change *edits.Change, here map[edits.Print]bool, refused bool) (lost *edits.Line, by *edits.Change) {
+	for _, hunk := range change.Hunks {
+		for i := range hunk.Lines {
+			line, mark := &hunk.Lines[i], change.Marks[&hunk.Lines[i]]
+			gone := refused && line.Op == edits.Added || mark != nil && mark.RemovedBy != nil
+			if !gone || line.Trivial() || line.Hidden() || q.text.places[line.Print] != nil || lost != nil && lost.Weight >= line.Weight {
+				continue
+			}
+			if slices.ContainsFunc(hunk.Lines[max(0, i-2):min(len(hunk.Lines), i+3)], func(near edits.Line) bool { return here[near.Print] }) {
+				lost = line
+				if !refused {
+					by = mark.RemovedBy
+				}
+			}
+		}
+	}
+	return lost, by
+}

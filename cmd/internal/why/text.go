@@ -1,0 +1,170 @@
+package why
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/internal/plain"
+)
+
+const (
+	maxLines = 25
+	width    = 100
+	indent   = 9 // of the text beside a label
+)
+
+// String returns the answer for a person to read, in at most 25 lines.
+func (a Answer) String() string {
+	r := a.Reason
+	head := []string{a.Blame.describe(), r.describe()}
+	var story []string
+	add := func(label, text string, lines int) { story = append(story, labelled(label, text, lines)...) }
+	add("asked", r.Prompt, 3)
+	add("offered", ending(r.Offer, 2), 2)
+	add("agreed", r.Agreed, 1)
+	add("steered", r.Steered, 2)
+	add("said", ending(r.Said, 3), 3)
+	add("ran", r.Command, 1)
+	if r.Addresses != "" && len(story) < 10 {
+		add("against", r.Addresses, 1)
+	}
+	for _, attempt := range r.Tried[max(0, len(r.Tried)-2):] {
+		add("tried", strings.TrimSuffix(fmt.Sprintf("%s (%s: %s", plain.Clip(attempt.Line, 60), attempt.Outcome, attempt.Words), ": ")+")", 1)
+	}
+	if r.Check != nil {
+		outcome := strings.ToLower(string(r.Check.Status))
+		if r.Check.Status == fold.Started {
+			outcome = "result unknown"
+		}
+		add("checked", outcome+": "+r.Check.Command, 1)
+	}
+	add("verdict", r.Verdict, 1)
+	if len(story) < 11 && !strings.Contains(r.Said, plain.Clip(r.Summary, 40)) {
+		add("summary", r.Summary, 2)
+	}
+	foot := "patch " + plain.Line(string(a.Blame.Patch))
+	if r.Run != "" {
+		foot += ", in run " + plain.Line(string(r.Run))
+	}
+	if !strings.Contains(plain.Line(r.Prompt), strings.TrimSuffix(r.Title, "…")) {
+		foot += ": " + plain.Line(r.Title)
+	}
+	story = append(story, plain.Clip(foot, width+40))
+	hunk := r.showHunk(min(9, maxLines-len(head)-len(story)-2))
+	return strings.Join(slices.Concat(head, []string{""}, hunk, story), "\n") + "\n"
+}
+
+func (p Place) describe() string {
+	verb := " comes from "
+	if p.Line == 0 {
+		verb = " last changed in "
+	}
+	if p.Commit == "" {
+		return plain.Line(p.name()) + verb + "an uncommitted edit."
+	}
+	return fmt.Sprintf("%s%scommit %.10s (%s).", plain.Line(p.name()), verb, p.Commit, plain.Clip(plain.Line(p.Subject), 70))
+}
+
+func (r Reason) describe() string {
+	who := plain.Clip(plain.Line(r.Agent), 40)
+	if r.Subagent {
+		who = "a subagent of " + who
+	}
+	text := fmt.Sprintf("%s by %s", time.UnixMilli(r.TimeMS).UTC().Format("2006-01-02 15:04 UTC"), who)
+	if r.Session != "" {
+		text += ", in conversation " + plain.Clip(plain.Line(r.Session), 40)
+	}
+	switch {
+	case r.Basis == ByCommit:
+		return "Matched by commit only: this patch names it, and has no diff. Recorded " + text + "."
+	case r.Basis == Inferred:
+		return "Inferred: this patch was under way then, and has no diff. Recorded " + text + "."
+	case r.Moved:
+		return "Moved here or written again " + text + "."
+	case r.From != "":
+		return "Written in " + plain.Line(r.From) + " " + text + "."
+	}
+	return "Written " + text + "."
+}
+
+// labelled wraps a text beside its label, and cuts it after so many lines.
+func labelled(label, text string, limit int) (lines []string) {
+	rest := []rune(plain.Line(text))
+	for len(rest) > 0 && len(lines) < limit {
+		n := min(len(rest), width-indent)
+		line := string(rest[:n])
+		if len(lines) == limit-1 {
+			line = plain.Clip(string(rest), width-indent)
+		} else if space := strings.LastIndexByte(line, ' '); n < len(rest) && space > len(line)/2 {
+			line = line[:space+1]
+		}
+		rest = rest[min(len(rest), utf8.RuneCountInString(line)):]
+		lines = append(lines, fmt.Sprintf("%-*s%s", indent, label, strings.TrimSpace(line)))
+		label = ""
+	}
+	return lines
+}
+
+// ending returns as much of a text's end as fits in some lines. An agent says last what it is about to do.
+func ending(text string, lines int) string {
+	runes, room := []rune(plain.Line(text)), lines*(width-indent-8)
+	if len(runes) <= room {
+		return text
+	}
+	end := string(runes[len(runes)-room:])
+	if sentence := strings.Index(end, ". "); sentence >= 0 && sentence < len(end)/3 {
+		return "… " + end[sentence+2:]
+	}
+	return "… " + end[strings.IndexByte(end, ' ')+1:]
+}
+
+// showHunk returns so many lines of the hunk and a blank one. It marks the line that was asked about, and includes what that replaced.
+func (r Reason) showHunk(room int) (rows []string) {
+	if r.hunk == nil {
+		return nil
+	}
+	start := max(0, min(r.focus-room/2, len(r.hunk)-room))
+	shown := r.hunk[start:min(len(r.hunk), start+room)]
+	margin := width
+	for _, line := range shown {
+		if text := strings.ReplaceAll(line.Text, "\t", "    "); strings.TrimSpace(text) != "" {
+			margin = min(margin, len(text)-len(strings.TrimLeft(text, " ")))
+		}
+	}
+	for i, line := range shown {
+		text, mark := strings.ReplaceAll(line.Text, "\t", "    "), ' '
+		text = text[min(margin, len(text)):]
+		if line.Hidden() {
+			text = "(a line whose text was not kept)"
+		}
+		if start+i == r.focus {
+			mark = '>'
+		}
+		rows = append(rows, strings.TrimRight(fmt.Sprintf("%c %c %s", mark, line.Op, plain.Clip(plain.Escape(text), width+16)), " "))
+	}
+	return append(rows, "")
+}
+
+// Table returns ranges for a person to read, one to a line.
+func Table(ranges []Range) string {
+	var b strings.Builder
+	for _, r := range ranges {
+		lines := fmt.Sprint(r.Start)
+		if r.End > r.Start {
+			lines += fmt.Sprint("-", r.End)
+		}
+		story := "-"
+		if r.Patch != "" {
+			story = plain.Line(string(r.Patch)) + "  " + plain.Clip(plain.Line(r.Prompt), 70)
+		}
+		if r.Patch != "" && r.Basis != ByContent {
+			story += " (" + r.Basis + ")"
+		}
+		fmt.Fprintf(&b, "%-10s %s\n", lines, story)
+	}
+	return b.String()
+}
