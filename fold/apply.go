@@ -32,7 +32,8 @@ type tables struct {
 	*index.Index
 }
 
-// totals is what would take a scan to work out. Graphs hold copies.
+// totals are kept up to date during the fold, because working them out later would
+// take a scan of the whole graph. Each frozen graph has its own copy.
 type totals struct {
 	Kinds     map[uint32]int // nodes, by the name of their kind
 	Relations int
@@ -42,7 +43,7 @@ type totals struct {
 	Repeated  oddity   // events with an id that was seen before
 }
 
-// oddity counts something that folds but that a person should know of.
+// oddity counts lines of one sort that fold but deserve a warning, and says where the first is.
 type oddity struct {
 	Count int
 	First string
@@ -92,21 +93,24 @@ func (b *builder) apply(line *parsed, at place) {
 		record.Run = b.runOf(e, record.Cause, number)
 	}
 	if !b.AddEvent(record, e.ID, line.idHash, kept) {
-		if b.Repeated.Count++; b.Repeated.Count == 1 {
+		b.Repeated.Count++
+		if b.Repeated.Count == 1 {
 			b.Repeated.First = fmt.Sprintf("%s line %d, %q", at.file, at.line, e.ID)
 		}
 	}
 	b.recent.id = append(b.recent.id[:0], e.ID...)
 	for i := range e.Ops {
 		if op := &e.Ops[i]; !b.applyOp(op, number, record.Run) {
-			if b.Skipped.Count++; b.Skipped.Count == 1 {
+			b.Skipped.Count++
+			if b.Skipped.Count == 1 {
 				b.Skipped.First = fmt.Sprintf("%s line %d, %s of %q", at.file, at.line, op.Type, op.ID)
 			}
 		}
 	}
 }
 
-// cause finds a causing event. It is nearly always the last one, or the last one's run's start.
+// cause returns the number of the event with an id. That is nearly always the previous
+// event or the start of its run, so both are tried before the index.
 func (b *builder) cause(id []byte, number uint32) uint32 {
 	switch {
 	case id == nil:
@@ -145,7 +149,8 @@ func (b *builder) markRun(e *envelope.Event, record *index.Event, number uint32)
 // that of its cause, if they are a pair or the cause starts a run that is still open.
 func (b *builder) runOf(e *envelope.Event, cause, number uint32) uint32 {
 	if e.Correlation != nil {
-		if run := b.FindName(e.Correlation); b.Head(run, index.Marks) != 0 {
+		run := b.FindName(e.Correlation)
+		if b.Head(run, index.Marks) != 0 {
 			return run
 		}
 	}
@@ -159,7 +164,7 @@ func (b *builder) runOf(e *envelope.Event, cause, number uint32) uint32 {
 	return 0
 }
 
-// applyOp reports false if the op needs a node that is absent.
+// applyOp adds an op to the tables. It skips one that needs an absent node, and returns false.
 func (b *builder) applyOp(op *envelope.Op, event, run uint32) bool {
 	number := b.Counts().Ops + 1
 	record := index.Op{Type: uint8(op.Type), Event: event}
@@ -184,7 +189,8 @@ func (b *builder) applyOp(op *envelope.Op, event, run uint32) bool {
 		record.Flags, record.Unmerged = last.Flags|flagOf(op.Type), last.Unmerged+1
 		if record.Unmerged >= mergeEvery {
 			record.Unmerged = mergeEvery
-			if merged := rawjson.Merge(b.props(head), changeOf(op.Type, op.Data)); len(merged) <= index.MaxText {
+			merged := rawjson.Merge(b.props(head), changeOf(op.Type, op.Data))
+			if len(merged) <= index.MaxText {
 				record.Unmerged, whole = 0, merged
 			}
 		}
@@ -197,7 +203,8 @@ func (b *builder) applyOp(op *envelope.Op, event, run uint32) bool {
 func (b *builder) createNode(op *envelope.Op, record *index.Op, number, run uint32) {
 	record.Node, record.Label, record.To = b.Intern(op.ID), b.Intern(op.Label), number
 	record.PrevTo = b.Push(record.Label, index.OfKind, number)
-	if record.Prev = b.Push(record.Node, index.Changes, number); record.Prev != 0 {
+	record.Prev = b.Push(record.Node, index.Changes, number)
+	if record.Prev != 0 {
 		b.Kinds[b.Op(record.Prev).Label]--
 	} else {
 		b.Push(record.Node, index.First, number)
@@ -214,7 +221,8 @@ func (b *builder) changeRelation(op *envelope.Op, record *index.Op, number uint3
 		b.Relations++
 	} else {
 		for _, i := range b.liveRelations(record.Node, index.Out, number) {
-			if live := b.Op(i); live.Label == record.Label && live.To == record.To {
+			live := b.Op(i)
+			if live.Label == record.Label && live.To == record.To {
 				b.Relations--
 			}
 		}
@@ -264,7 +272,8 @@ func (t *tables) liveRelations(node uint32, list index.List, limit uint32) (live
 	var deleted map[triple]bool
 	for i := t.Head(node, list); i != 0; {
 		op := t.Op(i)
-		switch key := (triple{op.Node, op.Label, op.To}); {
+		key := (triple{op.Node, op.Label, op.To})
+		switch {
 		case i > limit:
 		case envelope.OpType(op.Type) == envelope.DeleteRelation:
 			if deleted == nil {
@@ -274,7 +283,8 @@ func (t *tables) liveRelations(node uint32, list index.List, limit uint32) (live
 		case !deleted[key]:
 			live = append(live, i)
 		}
-		if i = op.Prev; list == index.In {
+		i = op.Prev
+		if list == index.In {
 			i = op.PrevTo
 		}
 	}

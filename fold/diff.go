@@ -82,7 +82,8 @@ func (n Node) ChangesTo(other Node) []FieldChange {
 func compareValues(changes []FieldChange, id ID, field string, before, after []byte) []FieldChange {
 	if before != nil && after != nil && rawjson.Equal(before, after) {
 		return changes
-	} else if !rawjson.IsObject(before) || !rawjson.IsObject(after) {
+	}
+	if !rawjson.IsObject(before) || !rawjson.IsObject(after) {
 		return append(changes, FieldChange{ID: id, Field: strings.TrimPrefix(field, "."), Old: before, New: after})
 	}
 	values := map[string][2][]byte{}
@@ -111,7 +112,8 @@ func relationProps(g *Graph, from ID) map[string][]json.RawMessage {
 
 func (d *Difference) compareRelations(before, after map[string][]json.RawMessage) {
 	for key, old := range before {
-		switch now := after[key]; {
+		now := after[key]
+		switch {
 		case now == nil:
 			d.RemovedRelations = append(d.RemovedRelations, key)
 		case len(old) == 1 && len(now) == 1:

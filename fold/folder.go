@@ -92,7 +92,8 @@ func (f *Folder) Appended(end eventlog.Cursor) { f.cursor, f.staged = end, false
 
 func (f *Folder) freeze() *Graph {
 	b := f.builder
-	if counts := b.Counts(); f.frozen == nil || f.frozen.t != b.tables || f.frozen.limit != counts {
+	counts := b.Counts()
+	if f.frozen == nil || f.frozen.t != b.tables || f.frozen.limit != counts {
 		frozen := b.clone()
 		f.frozen = &Graph{t: b.tables, limit: counts, totals: func() totals { return frozen }}
 	}
@@ -104,7 +105,8 @@ func (b *builder) foldLog(ctx context.Context, log eventlog.Reader, from eventlo
 	return log.Read(ctx, eventlog.Events, from, func(part eventlog.Part) error {
 		total := done + part.Size + part.Ahead
 		return b.foldPart(ctx, part, limit, func(bytes int) {
-			if done += int64(bytes); progress != nil {
+			done += int64(bytes)
+			if progress != nil {
 				progress(done, total)
 			}
 		})
@@ -152,7 +154,7 @@ func refold(log eventlog.Reader, events uint32, checksum uint64) (*index.Index, 
 	return fresh.Index, nil
 }
 
-// saveAfter is how many events a new process folds rather than checkpoint them.
+// saveAfter is the fewest new events that are worth a checkpoint. Fewer are quicker to fold again.
 const saveAfter = 32
 
 // Save writes a checkpoint, if enough has been folded since the last one.

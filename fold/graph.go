@@ -168,12 +168,14 @@ func (g *Graph) Newest(kind string) iter.Seq[Node] {
 			node := read(g, func() *Node {
 				i := next
 				op := g.t.Op(i)
-				if next = op.PrevTo; kind == "" {
+				next = op.PrevTo
+				if kind == "" {
 					next = i - 1
 				}
 				if i > g.limit.Ops || envelope.OpType(op.Type) != envelope.CreateNode {
 					return nil
-				} else if change := g.current(i); change != 0 {
+				}
+				if change := g.current(i); change != 0 {
 					return new(g.node(change))
 				}
 				return nil
@@ -207,7 +209,8 @@ func (g *Graph) allRelations() (live []uint32) {
 	deleted := map[triple]bool{}
 	for i := g.limit.Ops; i > 0; i-- {
 		op := g.t.Op(i)
-		if key := (triple{op.Node, op.Label, op.To}); envelope.OpType(op.Type) == envelope.DeleteRelation {
+		key := (triple{op.Node, op.Label, op.To})
+		if envelope.OpType(op.Type) == envelope.DeleteRelation {
 			deleted[key] = true
 		} else if envelope.OpType(op.Type) == envelope.CreateRelation && !deleted[key] {
 			live = append(live, i)

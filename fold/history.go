@@ -48,8 +48,8 @@ func (g *Graph) origin(event uint32) Origin {
 	}
 }
 
-// originOfOp credits an op to its domain event. Loose ops in a run are caused
-// by the run's start, which is no pair of theirs.
+// originOfOp returns the domain event that an op was paired with, or else the op's own event.
+// Unpaired ops in a run name the run's start as their cause, and that does not count as a pair.
 func (g *Graph) originOfOp(op uint32) Origin {
 	event := g.t.Op(op).Event
 	if cause := g.t.Event(event).Cause; cause != 0 {
@@ -143,7 +143,8 @@ func (g *Graph) count() totals {
 		t.Kinds[g.t.Op(change).Label]++
 	}
 	for start := g.lastMark(envelope.RunStarted); start != 0; start = g.t.Event(start).PrevKind {
-		if run := g.t.Event(start).Run; g.mark(run) == start {
+		run := g.t.Event(start).Run
+		if g.mark(run) == start {
 			t.Open = append(t.Open, run)
 		}
 	}

@@ -50,10 +50,12 @@ func (g *Graph) near(id ID) []string {
 	return ids
 }
 
-// distance ranks a name against what was typed: a few wrong letters, else a part of it.
+// distance says how near a name is to what was typed. A name with a few wrong letters is
+// nearer than one that only contains it.
 func distance(typed, name []byte) (int, bool) {
 	most := min(3, len(typed)/3)
-	if d := editDistance(typed, name, most); d <= most {
+	d := editDistance(typed, name, most)
+	if d <= most {
 		return d, true
 	}
 	return most + 1, len(typed) >= 3 && bytes.Contains(name, typed)
@@ -64,9 +66,11 @@ func editDistance(a, b []byte, most int) int {
 	for len(a) > 0 && len(b) > 0 && a[0] == b[0] {
 		a, b = a[1:], b[1:]
 	}
-	if gap := max(len(a)-len(b), len(b)-len(a)); gap > most || len(a) == 0 || len(b) == 0 {
+	gap := max(len(a)-len(b), len(b)-len(a))
+	if gap > most || len(a) == 0 || len(b) == 0 {
 		return gap
-	} else if most == 0 {
+	}
+	if most == 0 {
 		return 1
 	}
 	return 1 + min(editDistance(a[1:], b[1:], most-1), editDistance(a[1:], b, most-1), editDistance(a, b[1:], most-1))

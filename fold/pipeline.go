@@ -46,7 +46,8 @@ func (k *block) parse(text []byte, startsFile bool) {
 		}
 		k.events = append(k.events, parsed{line: k.lines})
 		e := &k.events[len(k.events)-1]
-		if k.fault = k.parser.Parse(line, &e.Event); k.fault == nil {
+		k.fault = k.parser.Parse(line, &e.Event)
+		if k.fault == nil {
 			k.fault = e.BadOps
 		}
 		if k.fault != nil {
@@ -58,7 +59,7 @@ func (k *block) parse(text []byte, startsFile bool) {
 	}
 }
 
-// errEnough ends a fold that was asked for a number of events.
+// errEnough stops a fold once it has reached its limit of events.
 var errEnough = errors.New("enough events")
 
 // applyBlock folds a parsed block that starts after at.line, and moves at past it.
@@ -72,7 +73,8 @@ func (b *builder) applyBlock(k *block, at *place, limit uint32) error {
 		e := &k.events[i]
 		b.apply(e, place{at.file, at.segment, at.line + e.line})
 	}
-	if at.line += k.lines; k.fault != nil {
+	at.line += k.lines
+	if k.fault != nil {
 		return &eventlog.DamageError{File: at.file, Line: at.line, Cause: k.fault}
 	}
 	return nil
@@ -142,7 +144,8 @@ func (p *pipeline) work(ctx context.Context, size int64) {
 				err = ctx.Err()
 			}
 		}
-		if done <- err; err != nil {
+		done <- err
+		if err != nil {
 			break
 		}
 	}

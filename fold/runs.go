@@ -58,10 +58,12 @@ func (g *Graph) run(name uint32) Run {
 	run := Run{ID: ID(g.text(name)), Metadata: json.RawMessage("{}")}
 	for i := g.mark(name); i != 0; i = g.t.Event(i).PrevMark {
 		payload := g.t.EventData(i)
-		if metadata := rawjson.Member(payload, "metadata"); rawjson.IsObject(metadata) {
+		metadata := rawjson.Member(payload, "metadata")
+		if rawjson.IsObject(metadata) {
 			run.Metadata = rawjson.Clean(rawjson.Merge(metadata, run.Metadata))
 		}
-		if run.Started = g.origin(i); run.Started.Kind == envelope.RunStarted {
+		run.Started = g.origin(i)
+		if run.Started.Kind == envelope.RunStarted {
 			run.Task, _ = rawjson.Text(payload, "task")
 			break
 		}
@@ -71,7 +73,8 @@ func (g *Graph) run(name uint32) Run {
 		}
 	}
 	for _, i := range g.t.liveRelations(name, index.Out, g.limit.Ops) {
-		if op := g.t.Op(i); run.Goal == "" && g.text(op.Label) == Serves {
+		op := g.t.Op(i)
+		if run.Goal == "" && g.text(op.Label) == Serves {
 			run.Goal = ID(g.text(op.To))
 		}
 	}
@@ -93,7 +96,7 @@ func (g *Graph) FinishedRuns() iter.Seq[Run] {
 	})
 }
 
-// marked yields the run of each event of a kind, if that is the event that counts for it.
+// marked yields a run for each start, or each finish, that no later one of the same run has overridden.
 func (g *Graph) marked(kind string, counts func(Run) int) iter.Seq[Run] {
 	return func(yield func(Run) bool) {
 		for next := read(g, func() uint32 { return g.lastMark(kind) }); next != 0; {

@@ -52,7 +52,8 @@ func (n Node) actor(key string) eventlog.Actor {
 }
 
 func (n Node) number(key string) *float64 {
-	if value := n.prop(key); value.Type == gjson.Number {
+	value := n.prop(key)
+	if value.Type == gjson.Number {
 		return &value.Num
 	}
 	return nil
@@ -163,7 +164,8 @@ func (ModelCall) from(n Node) ModelCall {
 
 func (ToolCall) from(n Node) ToolCall {
 	call := ToolCall{Node: n, Tool: n.Text("tool"), Input: n.Text("input_summary"), Output: n.Text("output_summary")}
-	if success := n.prop("success"); success.IsBool() {
+	success := n.prop("success")
+	if success.IsBool() {
 		call.Success = new(success.Bool())
 	}
 	return call

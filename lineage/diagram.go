@@ -10,7 +10,7 @@ import (
 	"github.com/foldlog/foldlog/internal/plain"
 )
 
-// diagram is a story as boxes and arrows. Boxes are numbered, so no recorded text is ever a name.
+// diagram is a story as boxes and arrows. Boxes have numbers for ids, so recorded text appears only in labels.
 type diagram struct {
 	boxes  [][]string // the lines of each label; the first box is the root
 	arrows []arrow

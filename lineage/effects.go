@@ -53,7 +53,7 @@ func effects(g *fold.Graph, patch fold.Node) (list []Effect) {
 	return list
 }
 
-// shows says what one of a patch's evals shows of an effect, if anything.
+// shows returns one eval's verdict on an expected effect, and the evidence in words. The evidence is empty if the eval has none.
 func shows(g *fold.Graph, c conditions.Condition, eval fold.Node, own []fold.Node) (result, shown string) {
 	if c.Form == conditions.TestPasses || c.Form == conditions.FailureResolved {
 		if status, known := conditions.TestResult(eval, c.Name); known {
@@ -64,7 +64,8 @@ func shows(g *fold.Graph, c conditions.Condition, eval fold.Node, own []fold.Nod
 	value, known := conditions.Metric(eval, c.Name)
 	if !known || c.Form == "" {
 		return "", ""
-	} else if c.Form == conditions.EvalScoreAtLeast {
+	}
+	if c.Form == conditions.EvalScoreAtLeast {
 		return verdict(value >= c.Number), fmt.Sprint(value)
 	}
 	before, known := earlierMetric(g, c.Name, eval, own)
@@ -72,7 +73,8 @@ func shows(g *fold.Graph, c conditions.Condition, eval fold.Node, own []fold.Nod
 		return notShown, fmt.Sprintf("%v, with no earlier value to compare", value)
 	}
 	shown = fmt.Sprintf("%v, and %v before", value, before)
-	switch better := eval.Text("metadata", "better", c.Name); {
+	better := eval.Text("metadata", "better", c.Name)
+	switch {
 	case value == before:
 		return verdict(true), shown
 	case better == "higher" || better == "lower":
@@ -88,7 +90,8 @@ func earlierMetric(g *fold.Graph, metric string, eval fold.Node, own []fold.Node
 	origin, _ := g.Origin(eval.ID)
 	seen := 0
 	for other := range g.Through(origin.Seq).Newest(fold.KindEval) {
-		if seen++; seen > lookBack {
+		seen++
+		if seen > lookBack {
 			break
 		}
 		value, known := conditions.Metric(other, metric)
@@ -99,7 +102,7 @@ func earlierMetric(g *fold.Graph, metric string, eval fold.Node, own []fold.Node
 	return 0, false
 }
 
-// expectations tells what a patch assumes and promises.
+// expectations describes a patch's preconditions and expected effects.
 func (o *outline) expectations(r *Report) {
 	if len(r.Effects) > 0 {
 		o.add(heading, 0, "Expected effects")

@@ -26,7 +26,7 @@ func (f Fact) node() fold.Node {
 	return fold.Node{ID: f.ID, Kind: kindFact, Props: []byte(props), Artifacts: []fold.Artifact{}}
 }
 
-// origin has the fact's time, and the run of the first of its sources that has one.
+// origin returns the fact's time, with the run of its first source that belongs to a run.
 func (f Fact) origin(g *fold.Graph) fold.Origin {
 	origin := fold.Origin{TimeMS: f.TimeMS}
 	for _, source := range f.DerivedFrom {
@@ -39,7 +39,7 @@ func (f Fact) origin(g *fold.Graph) fold.Origin {
 	return origin
 }
 
-// require returns a node of the graph, or else a fact as one.
+// require returns the node with an id, or else the fact with that id in the form of a node.
 func (o Options) require(g *fold.Graph, id fold.ID) (fold.Node, fold.Origin, error) {
 	if _, isNode := g.Kind(id); !isNode {
 		if i := slices.IndexFunc(o.Facts, func(f Fact) bool { return f.ID == id }); i >= 0 {
@@ -58,7 +58,8 @@ func (w *walker) factLinks(root fold.ID) (links []link) {
 		w.facts[f.ID] = f
 	}
 	for _, f := range w.opts.Facts {
-		switch run := f.origin(w.g).RunID; {
+		run := f.origin(w.g).RunID
+		switch {
 		case f.ID == root:
 			for _, source := range f.DerivedFrom {
 				if _, isEvent := w.g.Event(source); !isEvent {

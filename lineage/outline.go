@@ -12,7 +12,7 @@ import (
 	"github.com/foldlog/foldlog/internal/rawjson"
 )
 
-// The text and Markdown forms say the same things; an outline is those things, in order.
+// An outline is the content of a story in reading order. The text and Markdown forms both print it.
 
 type entryKind int
 
@@ -47,13 +47,14 @@ func (o *outline) add(kind entryKind, depth int, format string, args ...any) {
 }
 
 func (o *outline) clip(text string, limit int) string {
-	if text = plain.Line(text); o.all {
+	text = plain.Line(text)
+	if o.all {
 		return text
 	}
 	return plain.Clip(text, limit)
 }
 
-// once returns a text, with any long one that was said before replaced by a pointer.
+// once returns a text, or a short reference to it if it is long and was printed before.
 func (o *outline) once(text string) string {
 	const pointer = "(as above)"
 	text = plain.Line(text)
@@ -210,7 +211,8 @@ func (o *outline) history(r *Report) {
 		return // the origin has said it all
 	}
 	o.add(heading, 0, "History")
-	if hidden := len(changes) - historyEnd; hidden > 0 && !o.all {
+	hidden := len(changes) - historyEnd
+	if hidden > 0 && !o.all {
 		o.add(item, 1, "%s left out", plain.Count(hidden, "earlier change"))
 		changes = changes[hidden:]
 	}

@@ -129,7 +129,8 @@ func (o Options) Why(g *fold.Graph, id fold.ID) (*Report, error) {
 func (w *walker) relate(r *Report) {
 	for _, edge := range slices.Concat(r.Incoming, r.Outgoing) {
 		for _, end := range [...]fold.ID{edge.From, edge.To} {
-			if _, known := w.nodes[end]; !known && w.node(end).Kind != "" {
+			_, known := w.nodes[end]
+			if !known && w.node(end).Kind != "" {
 				r.RelatedNodes = append(r.RelatedNodes, w.node(end))
 			}
 		}
@@ -194,7 +195,7 @@ func Describe(g *fold.Graph, node fold.Node) Brief {
 	return b
 }
 
-// statusOf gives a tool call the status that its result amounts to.
+// statusOf returns a node's status. A tool call has none, so its success or failure stands in.
 func statusOf(node fold.Node) fold.Status {
 	if node.Kind == fold.KindToolCall {
 		switch node.Text("success") {

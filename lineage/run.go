@@ -27,7 +27,7 @@ func (w *walker) made(run fold.ID) (links []link) {
 	return links
 }
 
-// judges reports a relation from a patch to its eval or its verdict.
+// judges reports whether a relation leads from a patch to an eval of it or a decision on it.
 func judges(rel string) bool {
 	return rel == fold.ValidatedBy || rel == fold.ApprovedBy || rel == fold.RejectedBy
 }
@@ -36,7 +36,8 @@ func judges(rel string) bool {
 func (b Subtree) inLogOrder() {
 	place := map[fold.ID]int{}
 	for i, step := range b.Steps {
-		if place[step.ID] = step.Origin.Seq; i > 0 && b.crowdOf(step) >= 0 && b.crowdOf(step) == b.crowdOf(b.Steps[i-1]) {
+		place[step.ID] = step.Origin.Seq
+		if i > 0 && b.crowdOf(step) >= 0 && b.crowdOf(step) == b.crowdOf(b.Steps[i-1]) {
 			place[step.ID] = place[b.Steps[i-1].ID]
 		}
 	}
@@ -89,7 +90,8 @@ func (w *walker) siblings(node fold.Node, run *fold.Run) (links []link) {
 		add(task, "planned as")
 	}
 	for i := previous + 1; i < next; i++ {
-		switch k := kind(i); {
+		k := kind(i)
+		switch {
 		case k == fold.KindTask && i < at && node.Text("metadata", "inferred") == "true": // an earlier prompt, and no plan
 			add(i, "preceded by")
 		case k == fold.KindTask && task < 0 && i < at:
@@ -116,7 +118,8 @@ func (w *walker) namesake(made []fold.ID, node fold.Node, kind string, from, to 
 		step = -1
 	}
 	for i := from; i != to; i += step {
-		if k, _ := w.g.Kind(made[i]); k == kind && w.node(made[i]).Title() == node.Title() {
+		k, _ := w.g.Kind(made[i])
+		if k == kind && w.node(made[i]).Title() == node.Title() {
 			return i
 		}
 	}

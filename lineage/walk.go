@@ -34,7 +34,7 @@ const (
 
 var sections = []string{sectionWhy, sectionChanges, sectionEvidence, sectionDecision, sectionWork, sectionMade, sectionTaught, sectionSiblings}
 
-// link is a way from one node to another, before it is known whether it will be told.
+// link is a candidate step from one node to another. choose decides which links enter the story.
 type link struct {
 	to        fold.ID
 	role, rel string
@@ -43,7 +43,7 @@ type link struct {
 	leaf      bool // name the node, but do not go on from it
 }
 
-// passive words a relation from its other end.
+// passive gives the wording of a relation when it is followed backwards.
 var passive = map[string]string{
 	fold.Serves: "served by", fold.Blocks: "blocked by", fold.Advances: "advanced by", fold.Observes: "seen in",
 	fold.Explains: "explained by", fold.Addresses: "addressed by", fold.Modifies: "modified by",
@@ -80,12 +80,13 @@ func (w *walker) node(id fold.ID) fold.Node {
 	return node
 }
 
-// peek is node without keeping it, for the many that are only counted.
+// peek returns a node without caching it, for the many neighbours that are only counted.
 func (w *walker) peek(id fold.ID) fold.Node {
 	node, ok := w.nodes[id]
 	if !ok {
 		node, ok = w.g.Node(id)
-		if f, isFact := w.facts[id]; isFact && !ok {
+		f, isFact := w.facts[id]
+		if isFact && !ok {
 			node = f.node()
 		}
 		node.ID = id
@@ -132,12 +133,13 @@ func (w *walker) madeIn(id fold.ID) fold.ID {
 	return origin.RunID
 }
 
-// links lists the ways on from a node. Away from the root it keeps to causes:
+// links lists the candidate steps from a node. Beyond the root it lists only causes:
 // a patch's story names its goal, and not the goal's other patches.
 func (w *walker) links(node fold.Node, incoming iter.Seq[fold.Relation], root bool) (links []link) {
 	for r := range w.g.Out(node.ID) {
 		l := link{to: r.To, role: role(r.Rel, false), rel: r.Rel, section: sectionWhy}
-		switch kind, _ := w.g.Kind(r.To); {
+		kind, _ := w.g.Kind(r.To)
+		switch {
 		case r.Rel == fold.ValidatedBy:
 			l.section = sectionEvidence
 		case r.Rel == fold.ApprovedBy || r.Rel == fold.RejectedBy || r.Rel == fold.References && kind == fold.KindDecision:
@@ -209,7 +211,8 @@ func (w *walker) choose(links []link) (b Subtree) {
 		}
 		for _, l := range list {
 			step := Step{Role: l.role, Rel: l.rel, Incoming: l.incoming, Brief: w.describe(l.to), Repeated: w.told[l.to]}
-			if reason := w.node(l.to).Text("status_reason"); reason != "" && (step.Kind == fold.KindPatch || step.Kind == fold.KindTask) {
+			reason := w.node(l.to).Text("status_reason")
+			if reason != "" && (step.Kind == fold.KindPatch || step.Kind == fold.KindTask) {
 				step.Details = append(step.Details, string(step.Status)+": "+reason)
 			}
 			if crowd && step.Kind != fold.KindEval || step.Repeated || step.Kind == fold.KindGoal && !w.opts.All {
@@ -234,8 +237,8 @@ func (w *walker) follow(b *Subtree, from fold.ID, depth int) {
 			continue
 		}
 		links := slices.DeleteFunc(w.links(w.node(step.ID), w.g.In(step.ID), false), func(l link) bool {
-			// Saying again what is told elsewhere helps only for a cause, as in a cycle.
-			return w.told[l.to] && (l.incoming || l.section != sectionWhy || l.to == from && l.rel == step.Rel && step.Incoming || isSetting(w.node(l.to)))
+			// A node that the story has elsewhere is repeated only if it is a cause here, as in a cycle.
+			return w.told[l.to] && (l.incoming || l.section != sectionWhy || l.to == from && l.rel == step.Rel && step.Incoming || isBackground(w.node(l.to)))
 		})
 		switch {
 		case len(links) == 0:
@@ -252,7 +255,7 @@ func (w *walker) follow(b *Subtree, from fold.ID, depth int) {
 	}
 }
 
-// isSetting reports a node that much of a story points to.
-func isSetting(node fold.Node) bool {
+// isBackground reports whether a node is background, which much of a story points to.
+func isBackground(node fold.Node) bool {
 	return node.Kind == fold.KindGoal || node.Kind == fold.KindRun || node.Kind == fold.KindFailure
 }

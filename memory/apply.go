@@ -33,7 +33,9 @@ func (x *index) add(data []byte) {
 		if had == nil {
 			x.db.Fail(cache.ErrCorrupt)
 			return
-		} else if l.ID = derivedID(string(rawjson.Clean(data))); had.says() == l.says() || !x.insert(l, old, data) {
+		}
+		l.ID = derivedID(string(rawjson.Clean(data)))
+		if had.statement() == l.statement() || !x.insert(l, old, data) {
 			return
 		}
 	}
@@ -49,9 +51,10 @@ func (x *index) add(data []byte) {
 	}
 	if seq, ok := x.Awaited[l.ID]; ok {
 		delete(x.Awaited, l.ID)
-		if next := x.at(seq); next.thread != l.thread || l.class != classFact { // a circle would leave nothing live
+		next := x.at(seq)
+		if next.thread != l.thread || l.class != classFact { // a circle would leave nothing live
 			x.supersede(l, next)
-			x.join(next, l)
+			x.joinThreads(next, l)
 		}
 	}
 	if l.class == classRelation && l.Status != Superseded {
@@ -59,7 +62,7 @@ func (x *index) add(data []byte) {
 			x.setStatus(head, Superseded)
 		}
 	}
-	x.describe(l)
+	x.makeFindable(l)
 }
 
 func (x *index) insert(l, old *line, data []byte) bool {
@@ -95,12 +98,12 @@ func (x *index) supersede(old, by *line) {
 	}
 	x.setStatus(old, Superseded)
 	if next := x.byID(by.replacedBy); next != nil {
-		x.join(old, next)
+		x.joinThreads(old, next)
 	}
 }
 
-// join moves the versions of one fact into the thread of another.
-func (x *index) join(l, to *line) {
+// joinThreads moves the versions of one fact into the thread of another.
+func (x *index) joinThreads(l, to *line) {
 	if strings.HasPrefix(l.thread, "f ") && to.class == classFact {
 		x.db.Exec("UPDATE lines SET thread = ? WHERE thread = ?", to.thread, l.thread)
 	}
@@ -112,7 +115,8 @@ func (x *index) setStatus(l *line, status Status) {
 	x.db.Exec("UPDATE lines SET state = ? WHERE seq = ?", string(status), l.seq)
 }
 
-// tally counts a line in, once it has its row, or out, before its row changes.
+// tally adds n to the count that a line belongs to. Call it with 1 after the line's row is
+// inserted, and with -1 before its status changes.
 func (x *index) tally(l *line, n int) {
 	switch {
 	case l.Status == Ended:
@@ -127,8 +131,8 @@ func (x *index) tally(l *line, n int) {
 	}
 }
 
-// describe makes a line findable.
-func (x *index) describe(l *line) {
+// makeFindable adds a line's marks, and its text to the corpus.
+func (x *index) makeFindable(l *line) {
 	mark := func(r role, values ...string) {
 		for _, value := range values {
 			if value != "" {
@@ -168,7 +172,8 @@ func (l *line) doc() fulltext.Doc {
 	case classFact:
 		d.Comparable = true
 		var pattern string // the older shape's one tag
-		if readText(&pattern, l.Extra["pattern_key"]); pattern != "" {
+		readText(&pattern, l.Extra["pattern_key"])
+		if pattern != "" {
 			d.Labels += "\n" + pattern
 		}
 	case classEntity:

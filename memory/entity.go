@@ -73,7 +73,8 @@ func (m *Memory) SetEntity(ctx context.Context, c EntityChange) (Receipt, error)
 		}
 		c.apply(l)
 		for _, alias := range distinct(c.Aliases) {
-			if other, _ := x.named(alias); other != nil && other.thread != entityThread(l.key) {
+			other, _ := x.named(alias)
+			if other != nil && other.thread != entityThread(l.key) {
 				warning = fmt.Sprintf("%q is also a name of the entity %s", alias, other.key)
 			}
 		}
@@ -84,7 +85,7 @@ func (m *Memory) SetEntity(ctx context.Context, c EntityChange) (Receipt, error)
 				lines = append(lines, m.stamp(line{class: classRetraction, reason: "a conflict was settled for another version", replacedBy: l.Supersedes}, head))
 			}
 		}
-		if old != nil && len(lines) == 1 && old.says() == l.says() {
+		if old != nil && len(lines) == 1 && old.statement() == l.statement() {
 			return []*line{old}, nil
 		}
 		return lines, nil
@@ -96,13 +97,15 @@ func (m *Memory) SetEntity(ctx context.Context, c EntityChange) (Receipt, error)
 }
 
 func (c *EntityChange) check() error {
-	if c.Name = strings.TrimSpace(c.Name); c.Name == "" {
+	c.Name = strings.TrimSpace(c.Name)
+	if c.Name == "" {
 		return fmt.Errorf("%w entity: it needs a key", ledger.ErrInvalid)
 	}
 	for name, value := range c.Extra {
 		if err := rawjson.Validate(value, envelope.MaxDepth); len(value) > 0 && err != nil {
 			return fmt.Errorf("%w field %q: %w", ledger.ErrInvalid, name, err)
-		} else if strings.TrimSpace(name) == "" {
+		}
+		if strings.TrimSpace(name) == "" {
 			return fmt.Errorf("%w field: it needs a name", ledger.ErrInvalid)
 		}
 	}
@@ -118,7 +121,8 @@ func (c *EntityChange) apply(l *line) {
 	l.sources = without(distinct(slices.Concat(l.sources, c.Sources)), c.RemoveSources)
 	l.Extra = maps.Clone(l.Extra)
 	for name, value := range c.Extra {
-		if delete(l.Extra, name); len(value) > 0 {
+		delete(l.Extra, name)
+		if len(value) > 0 {
 			l.setExtra(name, value)
 		}
 	}
@@ -134,7 +138,9 @@ func (x *index) named(name string) (*line, error) {
 	for _, l := range x.find(hasMark+" AND state = 'live' ORDER BY it.seq DESC", markName, words.Fold(oneLine(name))) {
 		if seen[l.thread] {
 			continue
-		} else if seen[l.thread] = true; len(without(l.aliases, []string{name})) < len(l.aliases) {
+		}
+		seen[l.thread] = true
+		if len(without(l.aliases, []string{name})) < len(l.aliases) {
 			byAlias = append(byAlias, l)
 		} else {
 			byLabel = append(byLabel, l)
@@ -157,12 +163,14 @@ func (x *index) named(name string) (*line, error) {
 func (m *Memory) Entity(ctx context.Context, name string) (Entity, error) {
 	return read(ctx, m, func(x *index) (Entity, error) {
 		l, err := x.named(name)
-		if version := x.byID(name); l == nil && version != nil && version.class == classEntity {
+		version := x.byID(name)
+		if l == nil && version != nil && version.class == classEntity {
 			l = first(x.heads(version.thread))
 		}
 		if err != nil {
 			return Entity{}, err
-		} else if l == nil {
+		}
+		if l == nil {
 			return Entity{}, x.notFound("entity", name)
 		}
 		return x.entity(l), nil
@@ -175,7 +183,8 @@ func (m *Memory) Entities(ctx context.Context, f Filter) ([]Entity, error) {
 	return read(ctx, m, func(x *index) ([]Entity, error) {
 		entities := []Entity{}
 		for _, l := range x.newest(classEntity, f) {
-			if e := x.entity(l); len(e.Conflicts) == 0 || first(x.heads(l.thread)).ID == l.ID {
+			e := x.entity(l)
+			if len(e.Conflicts) == 0 || first(x.heads(l.thread)).ID == l.ID {
 				entities = append(entities, e)
 			}
 		}

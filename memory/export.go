@@ -131,7 +131,8 @@ func (e *export) checkHistory(x *index) error {
 		return nil
 	}
 	for data := range bytes.Lines(old) {
-		if data = bytes.TrimSpace(data); json.Valid(data) && x.byID(decode(data).ID) == nil {
+		data = bytes.TrimSpace(data)
+		if json.Valid(data) && x.byID(decode(data).ID) == nil {
 			return e.importFirst(fmt.Errorf("%w: %s holds an export with facts that this memory lacks", ledger.ErrConflict, e.root.Name()))
 		}
 	}

@@ -172,7 +172,8 @@ func (x *index) require(id string) (*line, error) {
 	if l == nil {
 		if e, err := x.named(id); e != nil || err != nil {
 			return e, err
-		} else if last := first(x.find("thread = ? AND class = 1 ORDER BY it.seq DESC LIMIT 1", entityThread(id))); last != nil {
+		}
+		if last := first(x.find("thread = ? AND class = 1 ORDER BY it.seq DESC LIMIT 1", entityThread(id))); last != nil {
 			return last, nil
 		}
 		return nil, x.notFound("fact or entity", id)
@@ -187,7 +188,7 @@ func (x *index) require(id string) (*line, error) {
 	return l, nil
 }
 
-// requireLive is require for a change, which only a version that stands can take.
+// requireLive is require for a line that is about to be changed. It refuses a superseded or forgotten one.
 func (x *index) requireLive(id string) (*line, error) {
 	l, err := x.require(id)
 	if err != nil {
@@ -199,7 +200,8 @@ func (x *index) requireLive(id string) (*line, error) {
 func (x *index) checkLive(l *line) error {
 	if l.Status == Live || l.Status == Ended {
 		return nil
-	} else if head := first(x.heads(l.thread)); head != nil {
+	}
+	if head := first(x.heads(l.thread)); head != nil {
 		return fmt.Errorf("%w: %s is %s; the live version is %s: %s", ledger.ErrConflict, l.ID, l.Status, head.ID, x.fact(head).Headline())
 	}
 	return fmt.Errorf("%w: %s has been forgotten", ledger.ErrConflict, l.ID)

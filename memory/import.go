@@ -36,7 +36,7 @@ func (m *Memory) importer() *importer {
 func (im *importer) skip(where, why string)  { im.Skipped = append(im.Skipped, where+": "+why) }
 func (im *importer) note(where, what string) { im.Notes = append(im.Notes, where+": "+what) }
 
-// record is one thing in another tool's store.
+// record is one entry, entity or relation of the source that is being imported.
 type record struct {
 	where string
 	// plan returns the line to add, or nil if the memory has it. Its id comes
@@ -44,8 +44,9 @@ type record struct {
 	plan func(*index) *line
 }
 
-// take writes records with one append. If one is refused, it halves them until it has found which.
-func (im *importer) take(ctx context.Context, records []record) error {
+// write appends records in one step. If that is refused, it tries each half in turn, so that
+// only the records at fault are skipped.
+func (im *importer) write(ctx context.Context, records []record) error {
 	if len(records) == 0 {
 		return nil
 	}
@@ -59,15 +60,16 @@ func (im *importer) take(ctx context.Context, records []record) error {
 		}
 		return lines, nil
 	})
-	switch refused := errors.Is(err, ledger.ErrSecret) || errors.Is(err, ledger.ErrInvalid); {
+	refused := errors.Is(err, ledger.ErrSecret) || errors.Is(err, ledger.ErrInvalid)
+	switch {
 	case refused && len(records) == 1:
 		im.skip(records[0].where, strings.ReplaceAll(err.Error(), "\n", " "))
 		return nil
 	case refused:
-		if err := im.take(ctx, records[:len(records)/2]); err != nil {
+		if err := im.write(ctx, records[:len(records)/2]); err != nil {
 			return err
 		}
-		return im.take(ctx, records[len(records)/2:])
+		return im.write(ctx, records[len(records)/2:])
 	case err != nil:
 		return err
 	}
@@ -81,13 +83,15 @@ func (im *importer) take(ctx context.Context, records []record) error {
 func (im *importer) count(l *line) {
 	switch l.class {
 	case classFact:
-		if im.Facts++; l.Status == Superseded {
+		im.Facts++
+		if l.Status == Superseded {
 			im.Superseded++
 		}
 	case classEntity:
 		im.Entities++
 	case classRelation:
-		if im.Relations++; l.ended {
+		im.Relations++
+		if l.ended {
 			im.Ended++
 		}
 	}
@@ -96,7 +100,8 @@ func (im *importer) count(l *line) {
 // stamp is [Memory.stamp] for a line that has its own id, and may have its own time and sources.
 func (im *importer) stamp(l line, old *line) *line {
 	stamped := im.m.stamp(l, old)
-	if stamped.ID = l.ID; l.TimeMS != 0 {
+	stamped.ID = l.ID
+	if l.TimeMS != 0 {
 		stamped.TimeMS = l.TimeMS
 	}
 	if len(l.DerivedFrom) > 0 {

@@ -48,13 +48,13 @@ type progress struct {
 	Awaited map[string]int64
 }
 
-// stretch is a number of lines, and their checksum.
+// stretch identifies a run of lines by their count and checksum.
 type stretch struct {
 	Lines int64
 	Sum   uint32
 }
 
-// reporter is told how far the building of an index has come, once in so many rows.
+// reporter is told how far the building of an index has come, every reportEvery rows.
 type reporter func(step string, done, total int64)
 
 const (
@@ -80,9 +80,11 @@ func begin(db *cache.DB, write bool) *index {
 func (m *Memory) indexed(ctx context.Context, stream eventlog.Reader, f func(*index) error) error {
 	return m.facts.Use(ctx, func(db *cache.DB) error {
 		x := begin(db, false)
-		if behind, err := isBehind(ctx, stream, x.Cursor); err != nil {
+		behind, err := isBehind(ctx, stream, x.Cursor)
+		if err != nil {
 			return err
-		} else if behind || !db.Made() || x.Beyond.Lines > 0 {
+		}
+		if behind || !db.Made() || x.Beyond.Lines > 0 {
 			if err := begin(db, true).update(ctx, stream, m.ledger.Progress); err != nil {
 				return err
 			}
@@ -103,7 +105,7 @@ func isBehind(ctx context.Context, stream eventlog.Reader, at eventlog.Cursor) (
 }
 
 // update takes in the lines after the cursor, or all of them if the stream was replaced, and commits.
-// Cut short by its context, it keeps what it has done, so that callers who cannot wait still get there in the end.
+// If its context ends, it commits the lines so far, so that repeated short calls complete the index.
 func (x *index) update(ctx context.Context, stream eventlog.Reader, report reporter) error {
 	defer report(indexingFacts, 1, 1)
 	for attempt := 0; ; attempt++ {
@@ -112,7 +114,8 @@ func (x *index) update(ctx context.Context, stream eventlog.Reader, report repor
 			x.db.Empty()
 			x.progress, x.corpus = progress{}, fulltext.Corpus{DB: x.db, Size: &x.Size}
 			continue
-		} else if err == nil {
+		}
+		if err == nil {
 			x.Cursor, x.Beyond = end, stretch{}
 		} else if !errors.Is(err, ctx.Err()) {
 			return err
@@ -123,7 +126,7 @@ func (x *index) update(ctx context.Context, stream eventlog.Reader, report repor
 	}
 }
 
-// takeIn adds the lines after the cursor, but for those that an earlier call took in.
+// takeIn indexes the lines after the cursor, skipping those that a cancelled call has already indexed.
 func (x *index) takeIn(ctx context.Context, stream eventlog.Reader, report reporter) (eventlog.Cursor, error) {
 	var seen stretch
 	var done int64
@@ -137,7 +140,8 @@ func (x *index) takeIn(ctx context.Context, stream eventlog.Reader, report repor
 			} else if seen.Lines == x.Beyond.Lines && seen != x.Beyond {
 				return eventlog.ErrReplaced
 			}
-			if done += int64(len(data)); seen.Lines%reportEvery == 0 {
+			done += int64(len(data))
+			if seen.Lines%reportEvery == 0 {
 				report(indexingFacts, done, total)
 			}
 			return errors.Join(x.db.Err(), ctx.Err())
@@ -157,14 +161,16 @@ func eachLine(part eventlog.Part, visit func(data []byte) error) error {
 		if err != nil && !errors.Is(err, io.EOF) {
 			return err
 		}
-		if data = bytes.TrimSpace(envelope.TrimBOM(data)); len(data) > 0 {
+		data = bytes.TrimSpace(envelope.TrimBOM(data))
+		if len(data) > 0 {
 			cause := rawjson.Validate(data, envelope.MaxDepth)
 			if cause == nil && !rawjson.IsObject(data) {
 				cause = errors.New("it is not a JSON object")
 			}
 			if cause != nil {
 				return &eventlog.DamageError{File: part.Name, Line: number, Cause: fmt.Errorf("not a fact: %w", cause)}
-			} else if err := visit(data); err != nil {
+			}
+			if err := visit(data); err != nil {
 				return err
 			}
 		}
@@ -179,7 +185,8 @@ func (x *index) find(where string, args ...any) (lines []*line) {
 	for scan := range x.db.Rows("SELECT it.seq, it.id, it.state, it.thread, json FROM lines AS it CROSS JOIN texts USING (seq) WHERE "+where, args...) {
 		var at line
 		var data []byte
-		if scan(&at.seq, &at.ID, &at.Status, &at.thread, &data); rawjson.Validate(data, envelope.MaxDepth) != nil {
+		scan(&at.seq, &at.ID, &at.Status, &at.thread, &data)
+		if rawjson.Validate(data, envelope.MaxDepth) != nil {
 			x.db.Fail(cache.ErrCorrupt)
 			break
 		}
@@ -199,7 +206,7 @@ func first(lines []*line) *line {
 
 func (x *index) byID(id string) *line { return first(x.find("id = ?", id)) }
 
-// at returns a line that the index has named.
+// at returns the line in a row. The number came from the index, so a missing row is corruption.
 func (x *index) at(seq int64) *line {
 	l := first(x.find("it.seq = ?", seq))
 	if l == nil {

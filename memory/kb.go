@@ -21,14 +21,14 @@ func (m *Memory) ImportKB(ctx context.Context, path string) (Imported, error) {
 	for _, e := range entries.ordered {
 		records = append(records, record{e.where, func(x *index) *line { return im.planEntry(x, e) }})
 	}
-	if err := im.take(ctx, records); err != nil {
+	if err := im.write(ctx, records); err != nil {
 		return im.Imported, err
 	}
 	records, err = read(ctx, m, func(x *index) ([]record, error) {
 		return append(im.kbReplacements(x, entries), im.kbRelations(x, kb, entries)...), nil
 	})
 	if err == nil {
-		err = im.take(ctx, records)
+		err = im.write(ctx, records)
 	}
 	return im.finish(ctx, err)
 }
@@ -60,22 +60,27 @@ func (im *importer) kbEntries(kb kbTables) kbEntries {
 	}
 	for _, row := range kb["tags"] {
 		id, tag := row.take("entry_id"), row.take("tag")
-		if e := byID[id]; e == nil {
+		e := byID[id]
+		if e == nil {
 			im.skip(fmt.Sprintf("tag %q", tag), "there is no entry "+id)
-		} else if e.Tags = distinct(append(e.Tags, tag)); len(row) > 0 {
+			continue
+		}
+		e.Tags = distinct(append(e.Tags, tag))
+		if len(row) > 0 {
 			e.setExtra("tag "+tag, row.json())
 		}
 	}
 	for _, e := range all {
 		slices.Sort(e.Tags)
-		e.imported = checksum(e.says())
+		e.imported = checksum(e.statement())
 		next := byID[e.supersededBy]
 		for after := next; after != nil; after = after.next {
 			if after == e {
 				next = nil
 			}
 		}
-		if e.next = next; next != nil {
+		e.next = next
+		if next != nil {
 			e.Status, next.before = Superseded, e
 		} else if e.supersededBy != "" {
 			im.note(e.where, "it stays live: entry "+e.supersededBy+", which supersedes it, is missing or leads back to it")
@@ -129,7 +134,8 @@ func (im *importer) planEntry(x *index, e *kbEntry) *line {
 		return im.stamp(l, old)
 	}
 	current := x.endOf(had).current
-	if l.ID = derivedID(e.ID, l.imported); had.imported == l.imported || x.byID(l.ID) != nil || current.Status != Live || e.next != nil {
+	l.ID = derivedID(e.ID, l.imported)
+	if had.imported == l.imported || x.byID(l.ID) != nil || current.Status != Live || e.next != nil {
 		return nil
 	}
 	var updated string

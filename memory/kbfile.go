@@ -45,9 +45,11 @@ func (r kbRow) json() []byte {
 }
 
 func readKB(ctx context.Context, path string, im *importer) (kbTables, error) {
-	if info, err := os.Stat(path); err != nil {
+	info, err := os.Stat(path)
+	if err != nil {
 		return nil, err
-	} else if info.IsDir() {
+	}
+	if info.IsDir() {
 		return nil, fmt.Errorf("%w Persistent KB %s: it is a folder; name the SQLite file", ledger.ErrInvalid, path)
 	}
 	// Unless a journal holds some of its rows, SQLite need not lock the file or make any beside it.
@@ -78,16 +80,23 @@ func readTables(ctx context.Context, db *sql.DB, im *importer) (kbTables, error)
 	tables, err := readRows(ctx, tx, `SELECT lower(name) AS name FROM pragma_table_list WHERE type = 'table' AND name NOT LIKE 'sqlite_%' ORDER BY 1`)
 	if err != nil {
 		return nil, err
-	} else if columns, err := readRows(ctx, tx, `SELECT name FROM pragma_table_info('entries') WHERE lower(name) IN ('id', 'content')`); err != nil {
+	}
+	columns, err := readRows(ctx, tx, `SELECT name FROM pragma_table_info('entries') WHERE lower(name) IN ('id', 'content')`)
+	if err != nil {
 		return nil, err
-	} else if len(columns) < 2 {
+	}
+	if len(columns) < 2 {
 		return nil, fmt.Errorf("it has no table entries with the columns id and content")
 	}
 	kb := kbTables{}
 	for _, table := range tables {
-		if name := table.peek("name"); name != "entries" && name != "tags" && name != "relations" {
+		name := table.peek("name")
+		if name != "entries" && name != "tags" && name != "relations" {
 			im.note("table "+name, "it is no part of the format, and was not read")
-		} else if kb[name], err = readRows(ctx, tx, "SELECT * FROM "+name+" ORDER BY 1"); err != nil {
+			continue
+		}
+		kb[name], err = readRows(ctx, tx, "SELECT * FROM "+name+" ORDER BY 1")
+		if err != nil {
 			return nil, err
 		}
 	}

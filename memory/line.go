@@ -44,7 +44,7 @@ type line struct {
 
 	reason, replacedBy string // a retraction's
 
-	// What the index knows.
+	// These come from the index, and are not in the stream.
 	seq    int64
 	thread string
 }
@@ -127,7 +127,7 @@ func (l *line) encode() json.RawMessage {
 	return json.RawMessage(l.content(o).time("created_ms", l.createdMS).text("imported", l.imported))
 }
 
-// content adds what the line says, apart from its text and its dates.
+// content adds the line's fields to an object, apart from its text and its dates.
 func (l *line) content(o object) object {
 	o = o.text("title", l.Title).text("kind", l.Kind).list("tags", l.Tags)
 	switch l.class {
@@ -145,8 +145,8 @@ func (l *line) content(o object) object {
 	return o.flag("caption", l.Text == "").list("sources", l.sources).raw("extra", extra)
 }
 
-// says returns a value that two lines share if they say the same.
-func (l *line) says() string { return string(l.content(object{}.text("text", l.Text))) }
+// statement returns the text and content of a line without its id and dates, for comparing two lines.
+func (l *line) statement() string { return string(l.content(object{}.text("text", l.Text))) }
 
 // decode reads a valid JSON object from any writer. What it does not know, or
 // finds with another type than ours, it keeps among the extra fields.
@@ -184,7 +184,8 @@ func decode(data []byte) *line {
 		case "entity", "relation", "retraction":
 			known = l.class == classFact && l.decodeClass(string(key), value)
 		case "extra":
-			if known = rawjson.IsObject(value); known {
+			known = rawjson.IsObject(value)
+			if known {
 				for key, value := range rawjson.Members(value) {
 					l.setExtra(string(key), value)
 				}
@@ -244,7 +245,8 @@ func (l *line) decodeOlder() {
 			delete(l.Extra, "ts")
 		}
 	}
-	if l.Text = cmp.Or(l.Text, l.Title); l.Text == "" { // some other shape: any text in it may be what was learned
+	l.Text = cmp.Or(l.Text, l.Title)
+	if l.Text == "" { // some other shape: any text in it may be what was learned
 		for _, key := range slices.Sorted(maps.Keys(l.Extra)) {
 			var text string
 			readText(&text, l.Extra[key])
@@ -271,7 +273,8 @@ func readText(into *string, value []byte) bool {
 func readList(into *[]string, value []byte) bool {
 	list := []string{}
 	for _, element := range rawjson.Members(value) {
-		if list = append(list, ""); !rawjson.IsString(element) {
+		list = append(list, "")
+		if !rawjson.IsString(element) {
 			return false
 		}
 		readText(&list[len(list)-1], element)

@@ -20,6 +20,6 @@ func FuzzDecode(f *testing.F) {
 			return
 		}
 		l := decode(data)
-		require.Equal(t, l.says(), decode(l.encode()).says())
+		require.Equal(t, l.statement(), decode(l.encode()).statement())
 	})
 }

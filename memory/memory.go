@@ -77,7 +77,7 @@ func (m *Memory) Counts(ctx context.Context) (Counts, error) {
 	return read(ctx, m, func(x *index) (Counts, error) { return x.Counts, nil })
 }
 
-// empty lets an agent that keeps no memory go without an index.
+// empty reports whether the stream has no lines, so that such an agent needs no index.
 func (m *Memory) empty(ctx context.Context) (bool, error) {
 	behind, err := isBehind(ctx, m.ledger.Store(), eventlog.Cursor{})
 	return !behind, err
@@ -115,7 +115,7 @@ func (m *Memory) catchUp(ctx context.Context) error {
 	return m.indexed(ctx, m.ledger.Store(), func(*index) error { return nil })
 }
 
-// stamp makes l a new line, written now in the recorder's run, after the version that it supersedes, if any.
+// stamp returns l with a new id, the time and the recorder's run. If old is not nil, l supersedes it.
 func (m *Memory) stamp(l line, old *line) *line {
 	l.ID, l.TimeMS = eventlog.NewID("fact"), time.Now().UnixMilli()
 	l.DerivedFrom, l.Supersedes, l.imported, l.seq = nil, "", "", 0

@@ -70,7 +70,8 @@ func (l *line) page() string {
 	}
 	var clashing object
 	for _, name := range slices.Sorted(maps.Keys(l.Extra)) {
-		if lower := strings.ToLower(name); slices.Contains(ownFields[l.class], lower) || slices.Contains(sharedFields, lower) {
+		lower := strings.ToLower(name)
+		if slices.Contains(ownFields[l.class], lower) || slices.Contains(sharedFields, lower) {
 			clashing = clashing.raw(name, l.Extra[name])
 		} else {
 			h.JSON(name, l.Extra[name])
@@ -136,11 +137,13 @@ func readPage(name string, data []byte) (*sheet, error) {
 		s.Title, s.entityType, s.aliases = s.text("label"), s.text("type"), s.list("aliases", true)
 	case len(parts) == 2 && parts[0] == factsDir:
 		s.ID, s.Title, s.Kind, s.DerivedFrom = s.text("id"), s.text("title"), s.text("kind"), s.list("derived_from", true)
-		if s.Text = cmp.Or(s.Text, s.Title); s.Text == "" {
+		s.Text = cmp.Or(s.Text, s.Title)
+		if s.Text == "" {
 			return nil, errors.New("it has no text")
 		}
 	default:
-		if s.class, s.from, s.relation, s.to = classRelation, s.text("from"), s.text("type"), s.text("to"); len(parts) == 4 {
+		s.class, s.from, s.relation, s.to = classRelation, s.text("from"), s.text("type"), s.text("to")
+		if len(parts) == 4 {
 			s.from, s.relation, s.to = cmp.Or(s.from, nameOfFile(parts[1])), cmp.Or(s.relation, nameOfFile(parts[2])), cmp.Or(s.to, nameOfFile(parts[3]))
 		} else if s.from == "" || s.relation == "" || s.to == "" {
 			return nil, errNoPlace
@@ -204,7 +207,9 @@ func (s *sheet) list(name string, commas bool) []string {
 			if rawjson.IsObject(item) || rawjson.IsArray(item) {
 				s.doubts = append(s.doubts, name+" is not a list of texts, so it is kept among the extra fields")
 				return nil
-			} else if readText(&text, item); string(item) != "null" {
+			}
+			readText(&text, item)
+			if string(item) != "null" {
 				items = append(items, text)
 			}
 		}

@@ -38,7 +38,7 @@ func (m *Memory) ImportPerstate(ctx context.Context, dir string) (Imported, erro
 	things, relations, err := im.pages(ctx, root.FS(), exported)
 	for _, records := range [...][]record{things, relations} {
 		if err == nil {
-			err = im.take(ctx, records)
+			err = im.write(ctx, records)
 		}
 	}
 	if exported { // its pages say again what its history does
@@ -48,9 +48,11 @@ func (m *Memory) ImportPerstate(ctx context.Context, dir string) (Imported, erro
 }
 
 func openPerstate(dir string) (*os.Root, error) {
-	if info, err := os.Stat(dir); err != nil {
+	info, err := os.Stat(dir)
+	if err != nil {
 		return nil, err
-	} else if !info.IsDir() {
+	}
+	if !info.IsDir() {
 		return nil, fmt.Errorf("%w Perstate folder %s: it is a file; name the folder that holds %s/", ledger.ErrInvalid, dir, entitiesDir)
 	}
 	for _, name := range [...]string{entitiesDir, historyFile} {
@@ -69,7 +71,8 @@ func (im *importer) history(ctx context.Context, root *os.Root) (exported bool, 
 	data, err := root.ReadFile(historyFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return false, err
 	}
 	var records []record
@@ -89,10 +92,10 @@ func (im *importer) history(ctx context.Context, root *os.Root) (exported bool, 
 	} else if err != nil {
 		return false, err
 	}
-	return true, im.take(ctx, records)
+	return true, im.write(ctx, records)
 }
 
-// pages reads every page. Relations come apart, to be written after their ends.
+// pages reads every page. It returns the relations separately, because they are written after what they join.
 func (im *importer) pages(ctx context.Context, files fs.FS, exported bool) (things, relations []record, err error) {
 	seen, keys := map[string]string{}, map[string]string{} // the page of each thread; the key in each folder
 	var links []*sheet
@@ -120,7 +123,8 @@ func (im *importer) pages(ctx context.Context, files fs.FS, exported bool) (thin
 		for _, end := range [...]*string{&s.from, &s.to} {
 			if seen[entityThread(*end)] != "" || seen["f "+*end] != "" {
 				continue
-			} else if key := keys[words.Fold(*end)]; key != "" {
+			}
+			if key := keys[words.Fold(*end)]; key != "" {
 				*end = key
 			} else if !exported {
 				im.note(linkNames[i], "taken, though "+*end+" has no "+entityFile)
@@ -183,11 +187,12 @@ func (im *importer) planPage(x *index, page line, exported bool) *line {
 		old = cmp.Or(x.between(x.endNamed(page.from), page.relation, x.endNamed(page.to)),
 			first(x.find("thread = ? AND class = 2 ORDER BY it.seq DESC LIMIT 1", relationThread(page.from, page.relation, page.to))))
 	default:
-		if old = x.byID(page.ID); old != nil && old.Status != Live {
+		old = x.byID(page.ID)
+		if old != nil && old.Status != Live {
 			old = x.endOf(old).current
 		}
 	}
-	id := derivedID("page", page.ID, page.says(), fmt.Sprint(page.createdMS, page.TimeMS))
+	id := derivedID("page", page.ID, page.statement(), fmt.Sprint(page.createdMS, page.TimeMS))
 	if x.byID(id) != nil {
 		return nil
 	}
@@ -198,7 +203,8 @@ func (im *importer) planPage(x *index, page line, exported bool) *line {
 				return nil
 			}
 		}
-		if l = page.over(old, exported); exported && day(l.TimeMS) == day(old.TimeMS) {
+		l = page.over(old, exported)
+		if exported && day(l.TimeMS) == day(old.TimeMS) {
 			l.TimeMS = 0 // edited by hand, at some time up to now
 		}
 	}
@@ -221,7 +227,7 @@ func (im *importer) planPage(x *index, page line, exported bool) *line {
 func (l *line) agrees(page line, exported bool) bool {
 	merged, tidied := page.over(l, exported), *l
 	tidied.Text = tidy(l.Text)
-	return merged.says() == tidied.says()
+	return merged.statement() == tidied.statement()
 }
 
 // over lays a page over an earlier version. An exported page had all of that
@@ -248,7 +254,8 @@ func (l line) over(old *line, exported bool) line {
 	extra := maps.Clone(l.Extra)
 	l.Extra = nil
 	for name, value := range old.Extra {
-		if _, kept := extra[name]; !exported && !kept || kept && rawjson.Equal(value, extra[name]) {
+		_, kept := extra[name]
+		if !exported && !kept || kept && rawjson.Equal(value, extra[name]) {
 			l.setExtra(name, value)
 			delete(extra, name)
 		}

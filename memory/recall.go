@@ -25,7 +25,8 @@ type Query struct {
 func (q Query) top() (int, error) {
 	if strings.TrimSpace(q.Text) == "" {
 		return 0, fmt.Errorf("%w query: it is empty", ledger.ErrInvalid)
-	} else if q.Top < 0 {
+	}
+	if q.Top < 0 {
 		return 0, fmt.Errorf("%w query: it asks for %d results", ledger.ErrInvalid, q.Top)
 	}
 	return cmp.Or(q.Top, 5), nil

@@ -44,9 +44,11 @@ type RelationChange struct {
 
 // Relate stores a relation. One that has ended can be stated again, and both spells are kept.
 func (m *Memory) Relate(ctx context.Context, link RelationChange) (Receipt, error) {
-	if link.Type = oneLine(link.Type); link.Type == "" {
+	link.Type = oneLine(link.Type)
+	if link.Type == "" {
 		return Receipt{}, fmt.Errorf("%w relation: it needs a type, such as depends-on", ledger.ErrInvalid)
-	} else if err := checkNames("type", link.Type); err != nil {
+	}
+	if err := checkNames("type", link.Type); err != nil {
 		return Receipt{}, err
 	}
 	return m.change(ctx, func(x *index) ([]*line, error) {
@@ -57,7 +59,8 @@ func (m *Memory) Relate(ctx context.Context, link RelationChange) (Receipt, erro
 		}
 		old := x.between(from, link.Type, to)
 		var l *line
-		switch note := tidy(link.Note); {
+		note := tidy(link.Note)
+		switch {
 		case old == nil && link.End:
 			return nil, fmt.Errorf("the relation %s %s %s %w, so it cannot end", from.name, link.Type, to.name, ledger.ErrNotFound)
 		case old != nil && old.ended == link.End && (note == "" || note == old.Text):
@@ -107,7 +110,8 @@ func (x *index) endOf(l *line) end {
 	}
 	e := end{name: l.ID, label: l.Headline(), current: l}
 	for _, version := range x.versions(l.thread) {
-		if e.names = append(e.names, version.ID); version.Status == Live {
+		e.names = append(e.names, version.ID)
+		if version.Status == Live {
 			e.current = version
 		}
 	}
@@ -118,7 +122,8 @@ func (x *index) endOf(l *line) end {
 func (x *index) endNamed(name string) end {
 	if l := first(x.heads(entityThread(name))); l != nil {
 		return x.endOf(l)
-	} else if l := x.byID(name); l != nil {
+	}
+	if l := x.byID(name); l != nil {
 		return x.endOf(l)
 	}
 	return end{name: name, names: []string{name}}
@@ -129,9 +134,12 @@ func (x *index) requireEnd(name string) (end, error) {
 	l, err := x.require(name)
 	if err == nil && l.class != classFact && l.class != classEntity {
 		return end{}, fmt.Errorf("%w: %s is neither a fact nor an entity", ledger.ErrInvalid, name)
-	} else if err == nil {
+	}
+	if err == nil {
 		return x.endOf(l), nil
-	} else if e := x.endNamed(name); len(x.relationsOf(e, Both)) > 0 { // an import may bring a relation without its end
+	}
+	e := x.endNamed(name)
+	if len(x.relationsOf(e, Both)) > 0 { // an import may bring a relation without its end
 		return e, nil
 	}
 	return end{}, err
@@ -141,7 +149,8 @@ func (x *index) requireEnd(name string) (end, error) {
 func (x *index) between(from end, relation string, to end) (found *line) {
 	for _, a := range from.names {
 		for _, b := range to.names {
-			if l := first(x.heads(relationThread(a, relation, b))); l != nil && (found == nil || found.ended) {
+			l := first(x.heads(relationThread(a, relation, b)))
+			if l != nil && (found == nil || found.ended) {
 				found = l
 			}
 		}
@@ -205,12 +214,14 @@ func (x *index) walk(start end, w Walk) []Relation {
 				}
 				told[l.seq] = true
 				r, far := l.asRelation(), l.to
-				if r.Reverse = w.Direction == Reverse || len(without([]string{l.from}, here.names)) > 0; r.Reverse {
+				r.Reverse = w.Direction == Reverse || len(without([]string{l.from}, here.names)) > 0
+				if r.Reverse {
 					far = l.from
 				}
 				there := x.endNamed(far)
 				r.Hop, r.Label = hop, there.label
-				if found = append(found, r); !reached[words.Fold(there.names[0])] {
+				found = append(found, r)
+				if !reached[words.Fold(there.names[0])] {
 					next, reached[words.Fold(there.names[0])] = append(next, there), true
 				}
 			}
@@ -228,7 +239,7 @@ func (l *line) asRelation() Relation {
 	return r
 }
 
-// spells keeps, of a relation's versions, the current one and the last of each earlier time that it held.
+// spells picks one version for each period in which a relation held: the last version of that period.
 func spells(versions []*line) (kept []*line) {
 	resumed := map[string]int64{} // when the spell after this version began, by thread
 	for _, l := range slices.Backward(versions) {
@@ -248,7 +259,8 @@ func spells(versions []*line) (kept []*line) {
 func (w Walk) takes(l *line) bool {
 	if w.Type != "" && kindKey(w.Type) != kindKey(l.relation) {
 		return false
-	} else if w.AsOf.IsZero() {
+	}
+	if w.AsOf.IsZero() {
 		return w.All || !l.ended
 	}
 	then := w.AsOf.UnixMilli()

@@ -56,15 +56,19 @@ func (e *DuplicateError) Unwrap() error {
 const largeText = 100_000
 
 // change writes the lines that f returns, of which the first is the one asked for.
-// If that is a line that the index has, nothing is written.
+// If f returns an existing line first, the memory already says this, and nothing is written.
 func (m *Memory) change(ctx context.Context, f func(*index) ([]*line, error)) (r Receipt, err error) {
 	err = m.write(ctx, func(x *index) ([]*line, error) {
 		lines, err := f(x)
 		if err != nil {
 			return nil, err
-		} else if r = (Receipt{ID: lines[0].ID, Existing: lines[0].seq != 0}); r.Existing {
+		}
+		r = (Receipt{ID: lines[0].ID, Existing: lines[0].seq != 0})
+		if r.Existing {
 			return nil, nil
-		} else if size := len(lines[0].Text); size > largeText {
+		}
+		size := len(lines[0].Text)
+		if size > largeText {
 			r.Warning = fmt.Sprintf("the text is %d KB, and every clone keeps it for ever; "+
 				"consider a summary here and the rest in an attached file", size/1000)
 		}
@@ -93,7 +97,7 @@ func (m *Memory) Remember(ctx context.Context, n Note) (Receipt, error) {
 		if n.Supersedes != "" {
 			old, repeated, err = x.toSupersede(n.Supersedes, &l)
 		} else {
-			repeated, err = x.lookFirst(&l, n.Force)
+			repeated, err = x.findRepeat(&l, n.Force)
 		}
 		if repeated != nil || err != nil {
 			return []*line{repeated}, err
@@ -127,21 +131,25 @@ func (l *line) covers(note *line) bool {
 	return (note.Title == "" || note.Title == l.Title) && (note.Kind == "" || note.Kind == kindKey(l.Kind)) && len(without(note.Tags, l.Tags)) == 0
 }
 
-// lookFirst returns the live fact that l repeats, or refuses one that it nearly does.
-func (x *index) lookFirst(l *line, force bool) (*line, error) {
+// findRepeat returns the live fact that l repeats exactly. For a near duplicate it returns a
+// [DuplicateError], unless force is set.
+func (x *index) findRepeat(l *line, force bool) (*line, error) {
 	var retitled *line
 	for _, same := range x.marked(markText, textChecksum(l.Text)) {
 		if same.Status == Live && (l.Title == "" || same.Title == "" || l.Title == same.Title) {
 			return same, nil
-		} else if same.Status == Live {
+		}
+		if same.Status == Live {
 			retitled = same
 		}
 	}
 	if force {
 		return nil, nil
-	} else if retitled != nil {
+	}
+	if retitled != nil {
 		return nil, &DuplicateError{x.fact(retitled), 1}
-	} else if match, ok := x.corpus.Similar(l.Text, x.scope(condition{sql: "state = 'live'"})); ok {
+	}
+	if match, ok := x.corpus.Similar(l.Text, x.scope(condition{sql: "state = 'live'"})); ok {
 		return nil, &DuplicateError{x.fact(x.at(match.Row)), match.Score}
 	}
 	return nil, nil
@@ -149,9 +157,11 @@ func (x *index) lookFirst(l *line, force bool) (*line, error) {
 
 // toSupersede returns the fact that l will replace, or the version that has already done so.
 func (x *index) toSupersede(id string, l *line) (old, done *line, err error) {
-	if old, err = x.require(id); err != nil {
+	old, err = x.require(id)
+	if err != nil {
 		return nil, nil, err
-	} else if old.class != classFact {
+	}
+	if old.class != classFact {
 		err = fmt.Errorf("%w: %s is not a plain fact", ledger.ErrInvalid, id)
 		return nil, nil, changeRelation.On(changeEntity.On(err))
 	}
@@ -160,7 +170,8 @@ func (x *index) toSupersede(id string, l *line) (old, done *line, err error) {
 			return nil, head, nil
 		}
 	}
-	if l.Kind = cmp.Or(l.Kind, old.Kind); len(l.Tags) == 0 {
+	l.Kind = cmp.Or(l.Kind, old.Kind)
+	if len(l.Tags) == 0 {
 		l.Tags = old.Tags
 	}
 	if l.Text == old.Text {
@@ -181,7 +192,8 @@ func (m *Memory) Retag(ctx context.Context, id string, add, remove []string) (Re
 			return nil, err
 		}
 		l := m.stamp(*old, old)
-		if l.Tags = without(distinct(slices.Concat(old.Tags, add)), remove); slices.Equal(l.Tags, old.Tags) {
+		l.Tags = without(distinct(slices.Concat(old.Tags, add)), remove)
+		if slices.Equal(l.Tags, old.Tags) {
 			return []*line{old}, nil
 		}
 		// What taught the fact has not changed.
@@ -193,7 +205,8 @@ func (m *Memory) Retag(ctx context.Context, id string, add, remove []string) (Re
 // Forget withdraws a fact or a relation by its id, or an entity by its name, and
 // ends its relations. It appends a retraction: the text stays in the stream and in git.
 func (m *Memory) Forget(ctx context.Context, id, reason string) (Receipt, error) {
-	if reason = tidy(reason); reason == "" {
+	reason = tidy(reason)
+	if reason == "" {
 		return Receipt{}, fmt.Errorf("%w: forgetting needs a reason", ledger.ErrInvalid)
 	}
 	return m.change(ctx, func(x *index) (lines []*line, _ error) {
@@ -244,7 +257,8 @@ func oneLine(text string) string { return strings.Join(strings.Fields(string([]r
 func distinct(names []string) []string {
 	kept, seen := []string{}, map[string]bool{"": true}
 	for _, name := range names {
-		if name = oneLine(name); !seen[words.Fold(name)] {
+		name = oneLine(name)
+		if !seen[words.Fold(name)] {
 			kept, seen[words.Fold(name)] = append(kept, name), true
 		}
 	}
@@ -263,7 +277,8 @@ func checkNames(what string, names ...string) error {
 	for _, name := range names {
 		if len(name) > maxNameBytes {
 			return fmt.Errorf("%w %s %.40q…: it is over %d bytes", ledger.ErrInvalid, what, name, maxNameBytes)
-		} else if plain.HasControl(name) {
+		}
+		if plain.HasControl(name) {
 			return fmt.Errorf("%w %s %q: it has a control character", ledger.ErrInvalid, what, name)
 		}
 	}

@@ -43,7 +43,8 @@ var errPast = errors.New("the index is ahead of the graph")
 // Search ranks the nodes of a graph against a query, as [Memory.Recall] does
 // facts. The graph is the ledger's, now or at some earlier point.
 func (m *Memory) Search(ctx context.Context, g *fold.Graph, q Query) (hits []NodeHit, err error) {
-	if q.Top, err = q.top(); err != nil {
+	q.Top, err = q.top()
+	if err != nil {
 		return nil, err
 	}
 	now, err := m.ledger.Graph(ctx)
@@ -56,7 +57,8 @@ func (m *Memory) Search(ctx context.Context, g *fold.Graph, q Query) (hits []Nod
 			p = cache.Begin[nodesProgress](db, true)
 			if p.Events > g.Events() && p.isPrefixOf(now) {
 				return errPast
-			} else if err := indexNodes(ctx, db, &p, g, m.ledger.Progress); err != nil {
+			}
+			if err := indexNodes(ctx, db, &p, g, m.ledger.Progress); err != nil {
 				return err
 			}
 			cache.Commit(db, p)
@@ -87,7 +89,8 @@ func indexNodes(ctx context.Context, db *cache.DB, p *nodesProgress, g *fold.Gra
 		node, ok := g.Node(id)
 		if err := errors.Join(ctx.Err(), db.Err()); err != nil {
 			return err
-		} else if !ok {
+		}
+		if !ok {
 			continue
 		}
 		var row int64
@@ -138,11 +141,13 @@ func nodeDoc(node fold.Node) fulltext.Doc {
 	var collect func(value []byte)
 	collect = func(value []byte) {
 		var text string
-		if readText(&text, value); text != "" && !slices.Contains(texts[:min(len(texts), 16)], text) {
+		readText(&text, value)
+		if text != "" && !slices.Contains(texts[:min(len(texts), 16)], text) {
 			texts = append(texts, text)
 		}
 		for key, member := range rawjson.Members(value) {
-			if k := string(key); k != "id" && k != "status" && k != "created_by" && k != "decided_by" && k != "owner" {
+			k := string(key)
+			if k != "id" && k != "status" && k != "created_by" && k != "decided_by" && k != "owner" {
 				collect(member)
 			}
 		}

@@ -63,10 +63,11 @@ func checkURL(url string) error {
 	return nil
 }
 
-// parseFault keeps the parser's words where they are about a setting or a file, and so hold nothing secret.
+// parseFault says why a URL did not parse. It uses the driver's message only for a TLS error, which holds no password.
 func parseFault(err error) string {
 	if parse, ok := errors.AsType[*pgconn.ParseConfigError](err); ok {
-		if cause := parse.Unwrap(); cause != nil && strings.Contains(parse.Error(), "failed to configure TLS") {
+		cause := parse.Unwrap()
+		if cause != nil && strings.Contains(parse.Error(), "failed to configure TLS") {
 			return cause.Error()
 		}
 	}

@@ -62,7 +62,8 @@ func (c *changes) close() {
 
 func (s *Store) channel() string { return "foldlog_" + strconv.FormatInt(s.key, 36) }
 
-// listen connects again for as long as it takes. Reads report a server that stays away.
+// listen wakes the waiters at each notification. It reconnects without limit and reports
+// nothing, because reads already report a server that stays away.
 func (s *Store) listen(ctx context.Context) {
 	for ctx.Err() == nil {
 		if conn, err := pgx.ConnectConfig(ctx, s.pool.Config().ConnConfig); err == nil {

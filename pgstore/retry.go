@@ -45,17 +45,21 @@ func (s *Store) retry(ctx context.Context, attempt func() error) error {
 		err := attempt()
 		if err == nil {
 			return nil
-		} else if ctx.Err() != nil {
+		}
+		if ctx.Err() != nil {
 			break
-		} else if !transient(err) {
+		}
+		if !transient(err) {
 			return s.explain(err)
 		}
 		if since.IsZero() {
 			since = time.Now()
 		}
-		if away := time.Since(since); away >= s.opts.RetryFor {
+		away := time.Since(since)
+		if away >= s.opts.RetryFor {
 			return fmt.Errorf("%s did not answer for %s: %s", s.place, s.opts.RetryFor, cause(err))
-		} else if away > time.Second && !warned {
+		}
+		if away > time.Second && !warned {
 			warned = true
 			s.warn("%s does not answer (%s); trying for up to %s", s.place, cause(err), s.opts.RetryFor)
 		}
@@ -83,7 +87,7 @@ func code(err error) string {
 	return ""
 }
 
-// transient reports a failure of the connection or the server, and not of what was asked.
+// transient reports whether an error is the connection's or the server's, so that the same query may yet succeed.
 func transient(err error) bool {
 	if errors.Is(err, eventlog.ErrLocked) {
 		return false
@@ -99,17 +103,18 @@ func transient(err error) bool {
 	}
 }
 
-// cause leaves out the driver's list of every address and mode that it tried.
+// cause returns an error's message without the driver's list of every address and mode that it tried.
 func cause(err error) string {
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
 		return refusal.Message
-	} else if network, ok := errors.AsType[*net.OpError](err); ok {
+	}
+	if network, ok := errors.AsType[*net.OpError](err); ok {
 		return network.Err.Error()
 	}
 	return err.Error()
 }
 
-// explain gives a refusal by the server its sentinel.
+// explain wraps an error of the server in the matching error of package eventlog.
 func (s *Store) explain(err error) error {
 	switch code := code(err); {
 	case code == "":

@@ -16,7 +16,8 @@ var schema string
 // schemaVersion is the version that schema.sql records.
 const schemaVersion = 1
 
-// prepareSchema costs one query once the schema is there.
+// prepareSchema checks the schema's version, and creates the schema if it is missing.
+// Once it exists, this costs one query.
 func (s *Store) prepareSchema(ctx context.Context, conn *pgx.Conn) error {
 	var version int
 	var fsync bool
@@ -33,15 +34,17 @@ func (s *Store) prepareSchema(ctx context.Context, conn *pgx.Conn) error {
 	}
 	if err != nil {
 		return err
-	} else if version > schemaVersion {
+	}
+	if version > schemaVersion {
 		return fmt.Errorf("%w: %s has version %d of the schema, which needs a newer version of foldlog", eventlog.ErrDamaged, s.place, version)
-	} else if !fsync {
+	}
+	if !fsync {
 		s.warn("%s runs with fsync off, so a power cut there can lose acknowledged records", s.place)
 	}
 	return nil
 }
 
-// createSchema lets one of the workers that start together do it. It is a single
+// createSchema creates the schema once, even if many workers start together. It is a single
 // message to the server, so a worker that stalls cannot leave it half done.
 // An administrator may have made the empty schema, for a role that may not.
 func createSchema(ctx context.Context, conn *pgx.Conn) error {

@@ -33,7 +33,7 @@ const (
 	NoRegression     = "NoRegression"
 )
 
-// Family is the preconditions or the effects: each form with an example of its value.
+// Family maps each form of a precondition, or of an effect, to an example of its value.
 type Family map[string]string
 
 // The two families.
@@ -72,7 +72,7 @@ func (f Family) Parse(text []byte) (Condition, error) {
 	return Condition{Name: string(text)}, errors.New("it must be an object with one key, among " + strings.Join(slices.Sorted(maps.Keys(f)), ", "))
 }
 
-// read takes a value that has the shape of the example.
+// read fills in the condition from a value, which must have the shape of the form's example.
 func read(form string, value, example []byte) (c Condition, ok bool) {
 	c.Form = form
 	scalar := func(key string, value, example []byte) bool {
@@ -99,7 +99,8 @@ func read(form string, value, example []byte) (c Condition, ok bool) {
 // Of returns the conditions under one key of a patch's props. One in an unknown form is kept, with no form.
 func (f Family) Of(patch fold.Node, key string) (list []Condition) {
 	var items []json.RawMessage
-	if value := rawjson.Member(patch.Props, key); value != nil && json.Unmarshal(value, &items) != nil {
+	value := rawjson.Member(patch.Props, key)
+	if value != nil && json.Unmarshal(value, &items) != nil {
 		items = []json.RawMessage{value}
 	}
 	for _, item := range items {

@@ -24,7 +24,8 @@ func Judges(g *fold.Graph, patch fold.ID, kind string) (nodes []fold.Node) {
 		if !judges || order[r.To] > 0 {
 			continue
 		}
-		if node, _ := g.Node(r.To); node.Kind == kind && Counts(node) {
+		node, _ := g.Node(r.To)
+		if node.Kind == kind && Counts(node) {
 			origin, _ := g.Origin(node.ID)
 			nodes, order[node.ID] = append(nodes, node), origin.Seq
 		}

@@ -30,7 +30,7 @@ func (b *Blocks) Next(buf []byte) ([]byte, error) {
 		if len(buf) == cap(buf) {
 			buf = slices.Grow(buf, min(max(len(buf), 4<<10), MaxLine+1-len(buf)))
 		}
-		// Reading no further than the limit holds every line of the block to it.
+		// A block is never read past MaxLine, so none of its lines can be longer.
 		start, end := len(buf), min(cap(buf), MaxLine+1)
 		for len(buf) < end && b.err == nil {
 			var n int
@@ -57,9 +57,11 @@ func Lines(r io.Reader, visit func(line []byte) error) error {
 	blocks, buf := Blocks{R: r}, make([]byte, 0, 32<<10)
 	for {
 		var err error
-		if buf, err = blocks.Next(buf); errors.Is(err, io.EOF) {
+		buf, err = blocks.Next(buf)
+		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		for line := range bytes.Lines(buf) {

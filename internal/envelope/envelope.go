@@ -93,7 +93,8 @@ func (p *Parser) envelope(e *Event) (seen uint, version int64) {
 		case "kind":
 			bit, e.Kind = 1<<4, p.text("kind")
 		case "payload":
-			if bit = 1 << 5; e.IsOps() {
+			bit = 1 << 5
+			if e.IsOps() {
 				p.payloadOps(e)
 			} else {
 				e.Payload = p.raw(1)
@@ -129,11 +130,12 @@ func (p *Parser) actor(e *Event) {
 	}
 }
 
-// explain words a refusal, naming the commonest accidents.
+// explain says why a line did not parse, and recognises the commonest kinds of damage.
 func explain(line []byte, fault error, seen uint) error {
 	line = bytes.TrimSpace(line)
 	if err := rawjson.Validate(line, MaxDepth); err != nil {
-		switch end := rawjson.Value(line, 0, MaxDepth); {
+		end := rawjson.Value(line, 0, MaxDepth)
+		switch {
 		case IsUTF16(line):
 			return ErrUTF16
 		case bytes.IndexByte(line, 0) >= 0:
@@ -149,7 +151,8 @@ func explain(line []byte, fault error, seen uint) error {
 	}
 	if rawjson.IsObject(line) {
 		s := scanner{b: rawjson.Member(line, "schema_version")}
-		if version := s.integer(""); s.fault == nil && version > 1 {
+		version := s.integer("")
+		if s.fault == nil && version > 1 {
 			return fmt.Errorf("schema_version %d %w", version, ErrNewer)
 		}
 	}
@@ -167,7 +170,8 @@ func explain(line []byte, fault error, seen uint) error {
 func endsInEvent(text []byte) bool {
 	depth, quoted := 0, false
 	for i := len(text) - 1; i >= 0; i-- {
-		switch c := text[i]; {
+		c := text[i]
+		switch {
 		case c == '"':
 			backslashes := i - len(bytes.TrimRight(text[:i], `\`))
 			quoted = quoted != (backslashes%2 == 0)
@@ -175,7 +179,8 @@ func endsInEvent(text []byte) bool {
 		case c == '}':
 			depth++
 		case c == '{':
-			if depth--; depth <= 0 {
+			depth--
+			if depth <= 0 {
 				p := Parser{scanner: scanner{b: text[i:]}}
 				seen, _ := p.envelope(new(Event))
 				return p.fault == nil && seen&requiredKeys == requiredKeys

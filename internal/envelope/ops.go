@@ -132,7 +132,8 @@ func (p *Parser) op(op *Op) {
 
 // missing names a key that the op lacks or has with the wrong type.
 func (op *Op) missing() string {
-	switch shape := &opShapes[op.Type]; {
+	shape := &opShapes[op.Type]
+	switch {
 	case op.ID == nil:
 		return shape.id
 	case op.Label == nil && shape.label != "":

@@ -10,7 +10,7 @@ import (
 
 var errSyntax = errors.New("not JSON")
 
-// scanner reads typed JSON values in order. The first fault sticks, and ends every loop.
+// scanner reads typed JSON values in order. After the first fault, every method does nothing.
 type scanner struct {
 	b     []byte
 	i     int
@@ -32,7 +32,8 @@ func (s *scanner) open(opener, closer byte, what string) bool {
 		s.fail(fmt.Errorf("%s must be JSON of the form %c...%c", what, opener, closer))
 		return false
 	}
-	if s.i = rawjson.Space(s.b, s.i+1); s.at(closer) {
+	s.i = rawjson.Space(s.b, s.i+1)
+	if s.at(closer) {
 		s.i++
 		return false
 	}
@@ -55,7 +56,8 @@ func (s *scanner) next(closer byte) bool {
 
 func (s *scanner) key() []byte {
 	key := s.text("a key")
-	if s.i = rawjson.Colon(s.b, s.i); s.i < 0 {
+	s.i = rawjson.Colon(s.b, s.i)
+	if s.i < 0 {
 		s.fail(errSyntax)
 	}
 	return key
@@ -68,7 +70,8 @@ func (s *scanner) text(what string) []byte {
 		s.fail(fmt.Errorf("%s must be a string", what))
 		return nil
 	}
-	if s.i = end; plain {
+	s.i = end
+	if plain {
 		return s.b[start+1 : end-1]
 	}
 	text, _ := rawjson.Unquote(s.b[start:end])
@@ -86,7 +89,8 @@ func (s *scanner) nullableText(what string) []byte {
 // raw returns the next value, which lies inside the given number of containers.
 func (s *scanner) raw(level int) []byte {
 	start := s.i
-	if s.i = rawjson.Value(s.b, start, MaxDepth-level); s.i < 0 {
+	s.i = rawjson.Value(s.b, start, MaxDepth-level)
+	if s.i < 0 {
 		s.fail(errSyntax)
 		return nil
 	}

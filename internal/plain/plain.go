@@ -48,7 +48,8 @@ func Line(s string) string { return Escape(strings.Join(strings.Fields(s), " "))
 func Clip(s string, limit int) string {
 	if utf8.RuneCountInString(s) <= limit {
 		return s
-	} else if limit < 1 {
+	}
+	if limit < 1 {
 		return ""
 	}
 	return strings.TrimRight(string([]rune(s)[:limit-1]), " ") + "…"

@@ -27,7 +27,7 @@ func Strict(b []byte, depth int) ([]byte, error) {
 	return out, c.ambiguous
 }
 
-// Lossless reports what a valid value would lose if it were decoded and encoded again.
+// Lossless returns an error if a valid value would change on being decoded and encoded again.
 func Lossless(b []byte) error {
 	var c cleaner
 	c.value(nil, bytes.TrimSpace(b))

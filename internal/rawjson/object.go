@@ -59,7 +59,8 @@ func Array[T ~[]byte](values []T) []byte {
 }
 
 func (o Object) key(key string, room int) Object {
-	if room += len(key) + len(`{"":""}`); cap(o)-len(o) < room {
+	room += len(key) + len(`{"":""}`)
+	if cap(o)-len(o) < room {
 		o = append(make(Object, 0, 2*len(o)+room+64), o...)
 	}
 	if len(o) <= len("{}") {

@@ -53,11 +53,13 @@ func String(b []byte, i int) (end int, plain bool) {
 		if i >= len(b) {
 			return Bad, false
 		}
-		switch c := b[i]; {
+		c := b[i]
+		switch {
 		case c == '"':
 			return i + 1, seen&highs == 0
 		case c == '\\':
-			if i = escape(b, i); i < 0 {
+			i = escape(b, i)
+			if i < 0 {
 				return Bad, false
 			}
 			seen = highs
@@ -131,22 +133,27 @@ func container(b []byte, i, depth int, closer byte) int {
 	if depth == 0 {
 		return TooDeep
 	}
-	if i = Space(b, i+1); i < len(b) && b[i] == closer {
+	i = Space(b, i+1)
+	if i < len(b) && b[i] == closer {
 		return i + 1
 	}
 	for {
 		if closer == '}' {
-			if i, _ = String(b, i); i < 0 {
+			i, _ = String(b, i)
+			if i < 0 {
 				return Bad
 			}
-			if i = Colon(b, i); i < 0 {
+			i = Colon(b, i)
+			if i < 0 {
 				return Bad
 			}
 		}
-		if i = Value(b, i, depth-1); i < 0 {
+		i = Value(b, i, depth-1)
+		if i < 0 {
 			return i
 		}
-		if i = Space(b, i); i >= len(b) {
+		i = Space(b, i)
+		if i >= len(b) {
 			return Bad
 		}
 		if b[i] == closer {
@@ -161,14 +168,16 @@ func container(b []byte, i, depth int, closer byte) int {
 
 // Colon scans from the end of a key to the start of its value.
 func Colon(b []byte, i int) int {
-	if i = Space(b, i); i >= len(b) || b[i] != ':' {
+	i = Space(b, i)
+	if i >= len(b) || b[i] != ':' {
 		return Bad
 	}
 	return Space(b, i+1)
 }
 
 func literal(b []byte, i int, word string) int {
-	if end := i + len(word); end <= len(b) && string(b[i:end]) == word {
+	end := i + len(word)
+	if end <= len(b) && string(b[i:end]) == word {
 		return end
 	}
 	return Bad
@@ -180,16 +189,21 @@ func number(b []byte, i int) int {
 	}
 	if i < len(b) && b[i] == '0' {
 		i++
-	} else if i = digits(b, i); i < 0 {
+	} else {
+		i = digits(b, i)
+	}
+	if i < 0 {
 		return Bad
 	}
 	if i < len(b) && b[i] == '.' {
-		if i = digits(b, i+1); i < 0 {
+		i = digits(b, i+1)
+		if i < 0 {
 			return Bad
 		}
 	}
 	if i < len(b) && b[i]|0x20 == 'e' {
-		if i++; i < len(b) && (b[i] == '+' || b[i] == '-') {
+		i++
+		if i < len(b) && (b[i] == '+' || b[i] == '-') {
 			i++
 		}
 		return digits(b, i)
@@ -217,7 +231,7 @@ func Validate(b []byte, depth int) error {
 	if end >= 0 && Space(b, end) == len(b) {
 		return nil
 	}
-	// The scanner keeps no diagnostics; the standard parser words the fault.
+	// The scanner knows only that the value is invalid, so the standard parser supplies the message.
 	var syntax *json.SyntaxError
 	if err := json.Unmarshal(b, new(json.RawMessage)); errors.As(err, &syntax) {
 		return fmt.Errorf("not JSON: %w (byte %d)", err, syntax.Offset)

@@ -15,7 +15,8 @@ func Unquote(quoted []byte) (text []byte, exact bool) {
 		for plain < len(s) && s[plain] < utf8.RuneSelf && s[plain] != '\\' {
 			plain++
 		}
-		if text, s = append(text, s[:plain]...), s[plain:]; len(s) == 0 {
+		text, s = append(text, s[:plain]...), s[plain:]
+		if len(s) == 0 {
 			break
 		}
 		r, size := utf8.DecodeRune(s)
@@ -45,7 +46,8 @@ func unescape(s []byte) (r rune, size int) {
 	case 'u':
 		r = hex4(s[2:])
 		if utf16.IsSurrogate(r) && len(s) >= 12 && s[6] == '\\' && s[7] == 'u' {
-			if pair := utf16.DecodeRune(r, hex4(s[8:])); pair != utf8.RuneError {
+			pair := utf16.DecodeRune(r, hex4(s[8:]))
+			if pair != utf8.RuneError {
 				return pair, 12
 			}
 		}
@@ -63,7 +65,8 @@ func AppendString[T string | []byte](dst []byte, s T) []byte {
 		for plain < len(s) && s[plain]-' ' < 0x60 && s[plain] != '"' && s[plain] != '\\' {
 			plain++
 		}
-		if dst, s = append(dst, s[:plain]...), s[plain:]; len(s) == 0 {
+		dst, s = append(dst, s[:plain]...), s[plain:]
+		if len(s) == 0 {
 			break
 		}
 		r, size := utf8.DecodeRuneInString(string(s[:min(len(s), utf8.UTFMax)]))

@@ -19,7 +19,8 @@ func Members(b []byte) iter.Seq2[[]byte, []byte] {
 			var key []byte
 			if b[0] == '{' {
 				end, plain := String(b, i)
-				if key = b[i+1 : end-1]; !plain {
+				key = b[i+1 : end-1]
+				if !plain {
 					key, _ = Unquote(b[i:end])
 				}
 				i = Colon(b, end)
@@ -28,7 +29,8 @@ func Members(b []byte) iter.Seq2[[]byte, []byte] {
 			if !yield(key, b[i:end]) {
 				return
 			}
-			if i = Space(b, end); b[i] == ',' {
+			i = Space(b, end)
+			if b[i] == ',' {
 				i = Space(b, i+1)
 			}
 		}

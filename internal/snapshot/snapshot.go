@@ -62,7 +62,8 @@ func (s Snapshot) Compare(g *fold.Graph) error {
 		return err
 	}
 	for _, key := range [...]string{"version", "nodes", "relations"} {
-		if theirs := rawjson.Member(s.graph, key); theirs == nil || !rawjson.Equal(theirs, rawjson.Member(own, key)) {
+		theirs := rawjson.Member(s.graph, key)
+		if theirs == nil || !rawjson.Equal(theirs, rawjson.Member(own, key)) {
 			return fmt.Errorf("its graph and the fold of its lines differ in %q", key)
 		}
 	}

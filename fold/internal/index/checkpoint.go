@@ -56,7 +56,8 @@ func Open(dir string, usable func(state []byte) bool) (*Index, []byte) {
 	for _, l := range c.layers[keep:] {
 		_ = l.file.Close()
 	}
-	if c.layers = slices.Clip(c.layers[:keep]); keep == 0 {
+	c.layers = slices.Clip(c.layers[:keep])
+	if keep == 0 {
 		return ix, nil
 	}
 	lower := make([]layer, keep)
@@ -103,7 +104,7 @@ func (ix *Index) Save(state []byte) error {
 		return err
 	}
 	if err = errors.Join(writeLayer(temp, ix, parent, state), temp.Close()); err == nil {
-		// Removing first spares the flush that ext4 forces on a rename over a file.
+		// Removing the old layer first avoids the flush that ext4 forces on a rename over a file.
 		c.removeFrom(len(c.layers))
 		err = os.Rename(temp.Name(), c.path(len(c.layers)))
 	}

@@ -58,7 +58,8 @@ func (f *fileLayer) text(t text) []byte {
 		return nil
 	}
 	offset += f.Text
-	if within := int(offset % pagePayload); within+size <= pagePayload {
+	within := int(offset % pagePayload)
+	if within+size <= pagePayload {
 		if page := f.page(offset / pagePayload); page != nil {
 			return page[within:][:size:size]
 		}
@@ -163,7 +164,8 @@ func (f *fileLayer) readHeader() error {
 	}
 	f.salt, f.groups = uint32(f.ID), make([]atomic.Pointer[pageGroup], body/pageBytes/groupPages+1)
 	f.state = make([]byte, f.StateSize)
-	if f.read(f.State, f.state); f.damaged.Load() {
+	f.read(f.State, f.state)
+	if f.damaged.Load() {
 		return errBadLayer
 	}
 	return nil

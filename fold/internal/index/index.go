@@ -152,7 +152,8 @@ func (ix *Index) Name(i uint32) []byte {
 func (ix *Index) Head(name uint32, list List) uint32 {
 	if name > ix.top.base.Names {
 		return ix.top.nameAt(name).heads[list]
-	} else if h := ix.top.movedHeads[name]; h != nil {
+	}
+	if h := ix.top.movedHeads[name]; h != nil {
 		return h[list]
 	}
 	return ix.lowerHeads(name)[list]
@@ -208,15 +209,22 @@ func (ix *Index) Intern(s []byte) uint32 {
 
 // Push makes a record the head of a list, and returns the one that was.
 func (ix *Index) Push(name uint32, list List, record uint32) (previous uint32) {
-	var h *heads
+	h := ix.writableHeads(name)
+	previous, h[list] = h[list], record
+	return previous
+}
+
+// writableHeads returns a name's heads in the top layer, copying them up if the name is a lower layer's.
+func (ix *Index) writableHeads(name uint32) *heads {
 	if name > ix.top.base.Names {
-		h = &ix.top.nameAt(name).heads
-	} else if h = ix.top.movedHeads[name]; h == nil {
+		return &ix.top.nameAt(name).heads
+	}
+	h := ix.top.movedHeads[name]
+	if h == nil {
 		h = new(ix.lowerHeads(name))
 		ix.top.movedHeads[name] = h
 	}
-	previous, h[list] = h[list], record
-	return previous
+	return h
 }
 
 // AddEvent appends an event, and reports whether its id is new.

@@ -32,7 +32,8 @@ func (a *arena) add(b []byte) text {
 	if len(b) == 0 {
 		return 0
 	}
-	if end := uint64(len(a.chunks)) * chunkBytes; a.used+uint64(len(b)) > end {
+	end := uint64(len(a.chunks)) * chunkBytes
+	if a.used+uint64(len(b)) > end {
 		// Allocations grow with the arena, up to 16 chunks.
 		n := max((len(b)+chunkBytes-1)/chunkBytes, min(len(a.chunks)/4, 16))
 		memory := make([]byte, n*chunkBytes)
@@ -81,7 +82,8 @@ func (h *hashTable) find(hash uint32, match func(number uint32) bool) uint32 {
 }
 
 func (h *hashTable) add(hash, number uint32) {
-	if h.n++; h.n*10 > len(h.slots)*7 {
+	h.n++
+	if h.n*10 > len(h.slots)*7 {
 		h.resize(max(64, 2*len(h.slots)))
 	}
 	h.place(uint64(hash)<<32 | uint64(number))

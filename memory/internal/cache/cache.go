@@ -69,8 +69,10 @@ func isCorrupt(err error) bool {
 func (c *Cache) try(ctx context.Context, f func(*DB) error) (err error) {
 	if err := ctx.Err(); err != nil {
 		return err
-	} else if c.db == nil {
-		if c.db, err = open(c.Path, c.Schema); err != nil {
+	}
+	if c.db == nil {
+		c.db, err = open(c.Path, c.Schema)
+		if err != nil {
 			return err
 		}
 	}

@@ -36,7 +36,8 @@ func (db *DB) statement(query string) *sql.Stmt {
 	}
 	s := db.statements[query]
 	if s == nil {
-		if s, db.err = db.conn.PrepareContext(context.Background(), query); s != nil {
+		s, db.err = db.conn.PrepareContext(context.Background(), query)
+		if s != nil {
 			db.statements[query] = s
 		}
 	}
@@ -47,7 +48,8 @@ func (db *DB) statement(query string) *sql.Stmt {
 func (db *DB) Exec(query string, args ...any) (changed int64) {
 	if s := db.statement(query); s != nil {
 		var result sql.Result
-		if result, db.err = s.Exec(args...); db.err == nil {
+		result, db.err = s.Exec(args...)
+		if db.err == nil {
 			changed, db.err = result.RowsAffected()
 		}
 	}
@@ -65,7 +67,8 @@ func (db *DB) Rows(query string, args ...any) iter.Seq[Scan] {
 			return
 		}
 		rows, err := s.Query(args...)
-		if db.Fail(err); err != nil {
+		db.Fail(err)
+		if err != nil {
 			return
 		}
 		defer rows.Close()
@@ -92,17 +95,20 @@ func One[T any](db *DB, query string, args ...any) (value T) {
 // Begin starts a transaction, and returns what the last [Commit] saved. One
 // that will write waits for other writers, and makes the tables if there are none.
 func Begin[T any](db *DB, write bool) (state T) {
-	if db.Rollback(); write {
+	db.Rollback()
+	if write {
 		db.Exec("BEGIN IMMEDIATE")
 	} else {
 		db.Exec("BEGIN")
 	}
 	db.inTx = db.err == nil
-	if db.made = One[bool](db, "SELECT count(*) FROM sqlite_schema WHERE name = 'state'"); db.made {
+	db.made = One[bool](db, "SELECT count(*) FROM sqlite_schema WHERE name = 'state'")
+	if db.made {
 		if err := json.Unmarshal(One[[]byte](db, "SELECT json FROM state"), &state); err != nil {
 			db.Fail(errors.Join(ErrCorrupt, err))
 		}
-	} else if db.made = write; write {
+	} else if write {
+		db.made = true
 		db.script("CREATE TABLE state(json BLOB); INSERT INTO state VALUES ('{}');" + db.schema)
 	}
 	return state

@@ -52,9 +52,11 @@ func Read(text string) Page {
 func closing(lines []string) (end, body int) {
 	blank := len(lines)
 	for i, line := range lines {
-		if line = strings.TrimRight(line, " \t"); line == "---" || line == "..." {
+		line = strings.TrimRight(line, " \t")
+		if line == "---" || line == "..." {
 			return i, i + 1
-		} else if line == "" {
+		}
+		if line == "" {
 			blank = min(blank, i)
 		}
 	}
@@ -74,7 +76,8 @@ func (p Page) parse(lines []string) bool {
 			value = value.Alias
 		}
 		// In `label: Issue #42` the writer meant no comment.
-		if comment := value.LineComment; value.Kind == yaml.ScalarNode && value.Style == 0 && len(comment) > 1 && comment[1] != ' ' {
+		comment := value.LineComment
+		if value.Kind == yaml.ScalarNode && value.Style == 0 && len(comment) > 1 && comment[1] != ' ' {
 			value.Value, value.Tag = value.Value+" "+comment, "!!str"
 		}
 		f := Field{JSON: toJSON(value, 0, &budget)}
@@ -83,7 +86,8 @@ func (p Page) parse(lines []string) bool {
 		} else if string(f.JSON) != "null" {
 			f.Text = value.Value
 		}
-		if fields[key.Value] = f; budget < 0 || key.Kind != yaml.ScalarNode {
+		fields[key.Value] = f
+		if budget < 0 || key.Kind != yaml.ScalarNode {
 			return false
 		}
 	}
@@ -121,7 +125,8 @@ func (p Page) parseEach(lines []string) (stray string) {
 
 // toJSON keeps numbers and dates as they were written. The budget bounds what aliases can expand to.
 func toJSON(n *yaml.Node, depth int, budget *int) []byte {
-	if *budget -= 1 + len(n.Value); depth > 64 || *budget < 0 {
+	*budget -= 1 + len(n.Value)
+	if depth > 64 || *budget < 0 {
 		*budget = -1
 		return nil
 	}

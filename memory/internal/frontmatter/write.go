@@ -44,7 +44,8 @@ func flow(value []byte) string {
 	if rawjson.IsString(value) {
 		text, _ := rawjson.Unquote(value)
 		return scalar(string(text))
-	} else if !rawjson.IsArray(value) && !rawjson.IsObject(value) {
+	}
+	if !rawjson.IsArray(value) && !rawjson.IsObject(value) {
 		return string(value)
 	}
 	var members []string

@@ -69,7 +69,8 @@ func (c *Corpus) count(d Doc, sign int) (head, body string) {
 		joined := make([]byte, 0, len(text))
 		for w := range c.splitter.Split(text) {
 			joined = append(append(joined, w.Term...), ' ')
-			if n := c.counts[w.Term]; n.lastChange != c.changes {
+			n := c.counts[w.Term]
+			if n.lastChange != c.changes {
 				c.counts[w.Term] = count{n.docs + sign, c.changes}
 			}
 			if !w.Part {

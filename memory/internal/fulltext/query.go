@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// maxTerms bounds the work for a query that is a whole page. Its rarest words are kept.
+	// maxTerms bounds the work for a query that is a whole page. The query's rarest words are kept.
 	maxTerms = 64
 	// A term is kin to one that it starts with, such as config and configur, if the shorter has this many letters.
 	minKinLetters = 4
@@ -85,14 +85,16 @@ func (c *Corpus) parse(text string) *query {
 func (q *query) split() (rare, common []string) {
 	totals := make([]term, q.words)
 	for _, t := range q.terms {
-		if totals[t.word].word = t.word; !t.hint {
+		totals[t.word].word = t.word
+		if !t.hint {
 			totals[t.word].docs += t.docs
 		}
 	}
 	postings := 0
 	for _, total := range rarestFirst(totals) {
 		list := &rare
-		if postings += total.docs; postings > scanned {
+		postings += total.docs
+		if postings > scanned {
 			list = &common
 		}
 		for _, t := range q.terms {
@@ -124,7 +126,8 @@ func (c *Corpus) kin(word string) (kin []term) {
 	}
 	for scan := range c.DB.Rows("SELECT term, docs FROM terms WHERE term > ? AND term < ? AND docs > 0 LIMIT ?", word+"a", word+"\U0010ffff", maxKin) {
 		var t term
-		if scan(&t.text, &t.docs); isName(t.text) {
+		scan(&t.text, &t.docs)
+		if isName(t.text) {
 			kin = append(kin, t)
 		}
 	}

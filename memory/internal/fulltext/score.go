@@ -44,7 +44,8 @@ func (c *Corpus) read(q *query, d Doc) reading {
 				continue
 			}
 			weight, i := titleWeight, q.terms[place].word
-			if isText := field == 2; isText && (d.Title != "" || len(text) < longBytes || r.length-start > leadWords) {
+			isText := field == 2
+			if isText && (d.Title != "" || len(text) < longBytes || r.length-start > leadWords) {
 				weight = 1
 			}
 			found[place] += weight

@@ -15,7 +15,8 @@ func (c *Corpus) Similar(text string, in Scope) (best Match, found bool) {
 				shared++
 			}
 		}
-		if dice := 2 * float64(shared) / float64(len(ours)+len(theirs)); dice >= alike && dice >= best.Score {
+		dice := 2 * float64(shared) / float64(len(ours)+len(theirs))
+		if dice >= alike && dice >= best.Score {
 			best, found = Match{Row: row, Score: dice}, true
 		}
 	}

@@ -23,7 +23,9 @@ func (c *Corpus) snippet(q *query, text string) string {
 		for _, w := range hits[i:] {
 			if w.End-first.Start > width-lead {
 				break
-			} else if t := q.terms[q.place[w.Term]]; seen&(1<<t.word) == 0 {
+			}
+			t := q.terms[q.place[w.Term]]
+			if seen&(1<<t.word) == 0 {
 				seen, weight = seen|1<<t.word, weight+t.weight
 			}
 		}

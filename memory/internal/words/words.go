@@ -48,7 +48,8 @@ func (s *Splitter) Split(text string) iter.Seq[Word] {
 				end += suffix(text[i:end], text[end:])
 				more = yield(s.word(text, i, end)) && s.humps(text, i, end, yield)
 			}
-			if i = end; !more {
+			i = end
+			if !more {
 				return
 			}
 		}
@@ -85,7 +86,8 @@ func classOf(r rune) class {
 
 func runEnd(text string, i int, of class) int {
 	for j, r := range text[i:] {
-		if c := classOf(r); c != of && c != mark {
+		c := classOf(r)
+		if c != of && c != mark {
 			return i + j
 		}
 	}
@@ -134,7 +136,8 @@ func (s *Splitter) humps(text string, start, end int, yield func(Word) bool) boo
 	for i := start + 1; i <= end; i++ {
 		if i == end && from > start || i < end && upper(i) && (lower(i-1) || upper(i-1) && lower(i+1) && lower(i+2)) {
 			part := s.word(text, from, i)
-			if part.Part, from = true, i; !yield(part) {
+			part.Part, from = true, i
+			if !yield(part) {
 				return false
 			}
 		}
@@ -179,7 +182,8 @@ func reduce(spelling string) Word {
 		english.Stem(env)
 		term = env.Current()
 	}
-	if w.Term = strings.ToValidUTF8(term[:min(len(term), maxTermBytes)], ""); w.Term == "" {
+	w.Term = strings.ToValidUTF8(term[:min(len(term), maxTermBytes)], "")
+	if w.Term == "" {
 		w.Term, w.Stop = "\ufffd", true
 	}
 	return w
