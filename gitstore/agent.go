@@ -18,7 +18,7 @@ import (
 	"github.com/foldlog/foldlog/internal/durable"
 	"github.com/foldlog/foldlog/internal/envelope"
 	"github.com/foldlog/foldlog/internal/plain"
-	"github.com/foldlog/foldlog/internal/plumbing"
+	"github.com/foldlog/foldlog/internal/storeapi"
 )
 
 // Agent is who an agent is, what it can do, and what runs it.
@@ -170,7 +170,7 @@ func (r *Repo) Rebind(ctx context.Context, model string) error {
 			err = durable.WriteFile(r.path(configPath), work, 0o666)
 		}
 		if err == nil {
-			_, err = w.commitFiles(ctx, "executor: bind "+plain.Line(model)+"\n", []plumbing.File{{Path: configPath, Data: config}})
+			_, err = w.commitFiles(ctx, "executor: bind "+plain.Line(model)+"\n", []storeapi.File{{Path: configPath, Data: config}})
 		}
 		return err
 	})

@@ -13,17 +13,17 @@ import (
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/gitstore/internal/git"
 	"github.com/foldlog/foldlog/internal/layout"
-	"github.com/foldlog/foldlog/internal/plumbing"
+	"github.com/foldlog/foldlog/internal/storeapi"
 )
 
 // Commit commits everything that foldlog has written, and the given files. It
 // returns the new commit, or the empty string if there was nothing to commit.
-func (w *writer) Commit(ctx context.Context, message string, files []plumbing.File) (string, error) {
+func (w *writer) Commit(ctx context.Context, message string, files []storeapi.File) (string, error) {
 	return w.commit(ctx, message, false, func(s *session) (git.Changes, error) { return w.recorded(ctx, s, nil, files) })
 }
 
 // commitFiles commits only the given files.
-func (w *writer) commitFiles(ctx context.Context, message string, files []plumbing.File) (string, error) {
+func (w *writer) commitFiles(ctx context.Context, message string, files []storeapi.File) (string, error) {
 	return w.commit(ctx, message, false, func(s *session) (git.Changes, error) {
 		changes := git.Changes{}
 		return changes, s.storeFiles(changes, files)
@@ -105,7 +105,7 @@ type logEnd struct {
 }
 
 // recorded stores what foldlog has written since HEAD, the log only up to end if there is one.
-func (w *writer) recorded(ctx context.Context, s *session, end *logEnd, files []plumbing.File) (git.Changes, error) {
+func (w *writer) recorded(ctx context.Context, s *session, end *logEnd, files []storeapi.File) (git.Changes, error) {
 	if err := w.recover(ctx); err != nil {
 		return nil, err
 	}
@@ -153,7 +153,7 @@ func (w *writer) recorded(ctx context.Context, s *session, end *logEnd, files []
 }
 
 // ownFiles reads what Put wrote and, in a repo that has never been committed, the agent itself.
-func (s *session) ownFiles() (files []plumbing.File, err error) {
+func (s *session) ownFiles() (files []storeapi.File, err error) {
 	names, err := s.repo.pending()
 	if err != nil {
 		return nil, err
@@ -194,7 +194,7 @@ func (s *session) storeGrowing(changes git.Changes, g *growing) error {
 	return err
 }
 
-func (s *session) storeFiles(changes git.Changes, files []plumbing.File) error {
+func (s *session) storeFiles(changes git.Changes, files []storeapi.File) error {
 	for _, f := range files {
 		old, err := s.Lookup(s.head.Tree, f.Path)
 		if err != nil {

@@ -16,14 +16,14 @@ import (
 	"github.com/foldlog/foldlog/internal/durable"
 	"github.com/foldlog/foldlog/internal/envelope"
 	"github.com/foldlog/foldlog/internal/plain"
-	"github.com/foldlog/foldlog/internal/plumbing"
 	"github.com/foldlog/foldlog/internal/remedy"
+	"github.com/foldlog/foldlog/internal/storeapi"
 )
 
 // Fork makes a branch, and leaves the current one as it is. From a past event
 // it starts at the last commit that held no later one, so that its log only
 // ever grows, and it has the identity and skills of that time.
-func (w *writer) Fork(ctx context.Context, f plumbing.Fork) (Branch, error) {
+func (w *writer) Fork(ctx context.Context, f storeapi.Fork) (Branch, error) {
 	return inSession(w.repo, func(s *session) (Branch, error) {
 		leftover := s.unfinishedFork(f.Name)
 		if leftover.IsZero() {
@@ -63,7 +63,7 @@ func (s *session) unfinishedFork(name string) git.Hash {
 	return tip.Hash
 }
 
-func (w *writer) makeBranch(ctx context.Context, s *session, f plumbing.Fork, leftover git.Hash) (git.Commit, error) {
+func (w *writer) makeBranch(ctx context.Context, s *session, f storeapi.Fork, leftover git.Hash) (git.Commit, error) {
 	tip, err := w.forkCommit(ctx, s, f)
 	if err != nil {
 		return tip, err
@@ -75,7 +75,7 @@ func (w *writer) makeBranch(ctx context.Context, s *session, f plumbing.Fork, le
 	return tip, s.Apply(ctx, git.Update{Ref: git.Heads + f.Name, From: leftover, To: tip.Hash, Reason: "fork"})
 }
 
-func (w *writer) makeBranchInFolder(ctx context.Context, s *session, f plumbing.Fork, leftover git.Hash) error {
+func (w *writer) makeBranchInFolder(ctx context.Context, s *session, f storeapi.Fork, leftover git.Hash) error {
 	dir, err := filepath.Abs(f.Dir)
 	if err != nil {
 		return err
@@ -137,7 +137,7 @@ func (s *session) addWorktree(ctx context.Context, draft, dir, ref string, tip g
 	return nil
 }
 
-func (w *writer) forkCommit(ctx context.Context, s *session, f plumbing.Fork) (git.Commit, error) {
+func (w *writer) forkCommit(ctx context.Context, s *session, f storeapi.Fork) (git.Commit, error) {
 	p := &replayer{session: s}
 	var parent git.Commit
 	var changes git.Changes

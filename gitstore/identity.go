@@ -16,7 +16,7 @@ import (
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/gitstore/internal/git"
 	"github.com/foldlog/foldlog/internal/durable"
-	"github.com/foldlog/foldlog/internal/plumbing"
+	"github.com/foldlog/foldlog/internal/storeapi"
 )
 
 // readInside reads a file of the work tree, but follows no link out of it.
@@ -89,7 +89,7 @@ func (r *Repo) verifiedIdentity(m manifest) ([]IdentityFile, string, error) {
 }
 
 // IdentityEdit reads the identity once, so that what is approved is what is committed.
-func (w *writer) IdentityEdit() (edit plumbing.IdentityEdit, err error) {
+func (w *writer) IdentityEdit() (edit storeapi.IdentityEdit, err error) {
 	r := w.repo
 	documents, err := r.identity()
 	if err != nil {
@@ -108,7 +108,7 @@ func (w *writer) IdentityEdit() (edit plumbing.IdentityEdit, err error) {
 	}
 	edit.From, edit.To = identityHash(before), identityHash(documents)
 	for _, d := range documents {
-		f := plumbing.File{Path: d.Path, Data: []byte(d.Text)}
+		f := storeapi.File{Path: d.Path, Data: []byte(d.Text)}
 		if info, err := os.Lstat(r.path(d.Path)); err == nil && info.Mode()&0o100 != 0 {
 			f.Mode = uint32(git.Executable)
 		}
@@ -116,7 +116,7 @@ func (w *writer) IdentityEdit() (edit plumbing.IdentityEdit, err error) {
 		delete(committed, d.Path)
 	}
 	for name := range committed {
-		edit.Files = append(edit.Files, plumbing.File{Path: name, Deleted: true})
+		edit.Files = append(edit.Files, storeapi.File{Path: name, Deleted: true})
 	}
 	// An edit that was committed by hand still needs its approval and its hash.
 	text, err := r.Committed(manifestPath)
@@ -131,7 +131,7 @@ func (w *writer) IdentityEdit() (edit plumbing.IdentityEdit, err error) {
 
 // CommitIdentity makes the one commit of an identity change: the edit, the new
 // hash in the manifest, and the log, which must already hold the decision.
-func (w *writer) CommitIdentity(ctx context.Context, edit plumbing.IdentityEdit, message string) (string, error) {
+func (w *writer) CommitIdentity(ctx context.Context, edit storeapi.IdentityEdit, message string) (string, error) {
 	file, err := w.repo.editManifest("identity_hash", edit.To)
 	if err != nil {
 		return "", err

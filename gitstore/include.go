@@ -17,8 +17,8 @@ import (
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/gitstore/internal/git"
 	"github.com/foldlog/foldlog/internal/durable"
-	"github.com/foldlog/foldlog/internal/plumbing"
 	"github.com/foldlog/foldlog/internal/remedy"
+	"github.com/foldlog/foldlog/internal/storeapi"
 )
 
 // maxFileBytes stays below the 100 MiB at which git hosts refuse a file.
@@ -27,11 +27,11 @@ const maxFileBytes = 64 << 20
 // Collect reads files and folders for a commit. Paths are absolute, or relative
 // to the repo's top. A folder gives the files that git does not ignore, and
 // the deletion of those that are gone. Identity is refused: it needs approval.
-func (w *writer) Collect(paths ...string) ([]plumbing.File, error) {
+func (w *writer) Collect(paths ...string) ([]storeapi.File, error) {
 	if len(paths) == 0 {
 		return nil, nil
 	}
-	return inSession(w.repo, func(s *session) (files []plumbing.File, err error) {
+	return inSession(w.repo, func(s *session) (files []storeapi.File, err error) {
 		for _, given := range paths {
 			found, err := s.collect(w.repo.relative(given))
 			if err != nil {
@@ -69,7 +69,7 @@ func (r *Repo) relative(given string) string {
 	return path.Clean(filepath.ToSlash(given))
 }
 
-func (s *session) collect(name string) (files []plumbing.File, err error) {
+func (s *session) collect(name string) (files []storeapi.File, err error) {
 	file, err := s.Path(name)
 	if err != nil {
 		return nil, err
@@ -93,7 +93,7 @@ func (s *session) collect(name string) (files []plumbing.File, err error) {
 		if tracked[name].Mode == git.Submodule {
 			continue
 		}
-		f := plumbing.File{Path: name}
+		f := storeapi.File{Path: name}
 		var mode git.Mode
 		if !s.displaced(name) {
 			if f.Data, mode, err = s.ReadWork(name, maxFileBytes); err != nil {
@@ -126,7 +126,7 @@ func (s *session) displaced(name string) bool {
 	return false
 }
 
-func (s *session) mayInclude(f plumbing.File) error {
+func (s *session) mayInclude(f storeapi.File) error {
 	refuse := func(why string) error {
 		return fmt.Errorf("%w: cannot include %s: %s", eventlog.ErrDenied, f.Path, why)
 	}

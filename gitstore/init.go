@@ -16,7 +16,7 @@ import (
 	"github.com/foldlog/foldlog/gitstore/internal/git"
 	"github.com/foldlog/foldlog/internal/durable"
 	"github.com/foldlog/foldlog/internal/plain"
-	"github.com/foldlog/foldlog/internal/plumbing"
+	"github.com/foldlog/foldlog/internal/storeapi"
 )
 
 // Layout is what [Init] needs to know about a new agent.
@@ -109,7 +109,7 @@ func (w *writer) initialise(ctx context.Context, singleFile bool) error {
 	}
 	// Our lines go into the committed and the working text apart, so that an
 	// edit of someone else's is neither committed nor lost.
-	var rules []plumbing.File
+	var rules []storeapi.File
 	for name, lines := range map[string][]string{".gitignore": ignored, ".gitattributes": attributes} {
 		work, err := r.readFile(name)
 		if err != nil {
@@ -122,7 +122,7 @@ func (w *writer) initialise(ctx context.Context, singleFile bool) error {
 		if err := durable.WriteFile(r.path(name), git.WithLines(work, lines), 0o666); err != nil {
 			return err
 		}
-		rules = append(rules, plumbing.File{Path: name, Data: git.WithLines(committed[name], lines)})
+		rules = append(rules, storeapi.File{Path: name, Data: git.WithLines(committed[name], lines)})
 	}
 	_, err := w.Commit(ctx, "init: agent "+plain.Line(r.agent)+"\n", rules)
 	return err

@@ -179,8 +179,6 @@ func (a appended) check(whose string) error {
 	return nil
 }
 
-func checkEvents(lines []byte, whose string) error { return appended{logKey: lines}.check(whose) }
-
 // salvage keeps only whole records, as a repair does, and reports whether that changed anything.
 func (a appended) salvage() (changed bool, err error) {
 	for _, key := range recordKeys {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/internal/durable"
-	"github.com/foldlog/foldlog/internal/plumbing"
+	"github.com/foldlog/foldlog/internal/storeapi"
 )
 
 const (
@@ -157,7 +157,7 @@ func (r *Repo) EnableSegments(ctx context.Context) (commit string, err error) {
 			commitIt = w.Commit
 		}
 		// The commit comes first: no segment may be committed without the line.
-		if commit, err = commitIt(ctx, "segments: enable\n", []plumbing.File{file.committed}); err != nil {
+		if commit, err = commitIt(ctx, "segments: enable\n", []storeapi.File{file.committed}); err != nil {
 			return err
 		}
 		return durable.WriteFile(r.path(manifestPath), file.work, 0o666)
@@ -168,7 +168,7 @@ func (r *Repo) EnableSegments(ctx context.Context) (commit string, err error) {
 // manifestEdit is one change to the manifest, made to its committed and its
 // working text apart, so that another edit is neither committed nor lost.
 type manifestEdit struct {
-	committed plumbing.File
+	committed storeapi.File
 	work      []byte
 }
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/foldlog/foldlog/gitstore/internal/git"
 	"github.com/foldlog/foldlog/internal/durable"
-	"github.com/foldlog/foldlog/internal/plumbing"
+	"github.com/foldlog/foldlog/internal/storeapi"
 )
 
 // Prunable is something old that can go without losing anything.
@@ -89,7 +89,7 @@ func (p *pruner) snapshots(ctx context.Context, w *writer, order func(eventID st
 			return err
 		}
 	}
-	var gone []plumbing.File
+	var gone []storeapi.File
 	for _, name := range names[:len(names)-1] {
 		size, changed := measureFolder(p.repo.path(name))
 		if !changed.Before(p.before) {
@@ -101,7 +101,7 @@ func (p *pruner) snapshots(ctx context.Context, w *writer, order func(eventID st
 		} else if entry.Hash.IsZero() {
 			item.Kept = "it is not pushed"
 		} else {
-			gone = append(gone, plumbing.File{Path: name, Deleted: true})
+			gone = append(gone, storeapi.File{Path: name, Deleted: true})
 		}
 		p.found = append(p.found, item)
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/foldlog/foldlog/gitstore/internal/repair"
 	"github.com/foldlog/foldlog/internal/durable"
 	"github.com/foldlog/foldlog/internal/envelope"
-	"github.com/foldlog/foldlog/internal/plumbing"
 	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/internal/storeapi"
 )
 
 // Repair is what mending a repo takes, or took.
@@ -58,7 +58,7 @@ func (r *Repo) Repair(ctx context.Context) (plan Repair, err error) {
 func (w *writer) carryOutRepair(ctx context.Context, plan *Repair) error {
 	r := w.repo
 	plan.Backup = filepath.Join(r.quarantineDir(), eventlog.NewID("repair"))
-	var rewritten []plumbing.File
+	var rewritten []storeapi.File
 	for _, f := range plan.Files {
 		old, err := r.readFile(f.Path)
 		if err != nil {
@@ -68,7 +68,7 @@ func (w *writer) carryOutRepair(ctx context.Context, plan *Repair) error {
 			return err
 		}
 		if f.RewritesHistory {
-			rewritten = append(rewritten, plumbing.File{Path: f.Path, Data: f.mended})
+			rewritten = append(rewritten, storeapi.File{Path: f.Path, Data: f.mended})
 		}
 	}
 	if len(rewritten) > 0 { // later commits need a committed version that the files extend

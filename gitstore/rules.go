@@ -93,7 +93,7 @@ func (s *session) warnOfUncommittedRules(status *Status) {
 			err = remedy.Run(err, "commit it", "foldlog", "commit", "--include", layout.Rules)
 		}
 		if err != nil {
-			status.warn("%s", remedy.Explain(err))
+			status.warn("%s", remedy.Line(err))
 		}
 	}
 }

@@ -36,7 +36,7 @@ func (l *Ledger) Merge(ctx context.Context, spec MergeSpec) (m Merged, err error
 		}
 		if in.IdentityDiffers {
 			err := fmt.Errorf("the identity on %s differs and is not merged", spec.Branch)
-			l.warn(remedy.Explain(remedy.Run(err, "take it once you have copied its files", "foldlog", "identity", "update")))
+			l.warn(remedy.Line(remedy.Run(err, "take it once you have copied its files", "foldlog", "identity", "update")))
 		}
 		if in.Uncommitted {
 			l.warn(spec.Branch + " has uncommitted records in its worktree, and only what is committed is merged")

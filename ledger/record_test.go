@@ -272,6 +272,7 @@ func TestAttachedContentIsCommittedAndVerified(t *testing.T) {
 	assert.Equal(t, "+rows", string(data))
 	agenttest.Write(t, dir, a.URI, "edited")
 	assert.ErrorIs(t, errOf(l.Content(a)), ledger.ErrDamaged)
+	agenttest.Git(t, dir, "restore", a.URI)
 }
 
 func TestOnlyACommittedPackAddsVocabulary(t *testing.T) {

@@ -41,7 +41,7 @@ func (l *Ledger) State(g *fold.Graph, key string) (Revision, error) {
 func (l *Ledger) warnOfRivals(h *state.Head) {
 	if h.HasRivals() {
 		err := fmt.Errorf("the state document %q was changed on two machines at once, and the later change stands", h.Key)
-		l.warn(remedy.Explain(remedy.Run(err, "see both", "foldlog", "state", "history", h.Key)))
+		l.warn(remedy.Line(remedy.Run(err, "see both", "foldlog", "state", "history", h.Key)))
 	}
 }
 

@@ -36,7 +36,9 @@ func TestADamagedDocumentCanBeReplaced(t *testing.T) {
 	t.Parallel()
 	l, ctx := agenttest.New(t, ledger.Options{}), t.Context()
 	require.NoError(t, errOf(l.SetState(ctx, ledger.StateChange{Key: "doc", Value: fmt.Appendf(nil, "%q", strings.Repeat("x", 1<<20))})))
-	agenttest.Write(t, l.Repo().Dir(), nodeOf(t, l, "state:doc").Artifacts[0].URI, "rot")
+	dir, path := l.Repo().Dir(), nodeOf(t, l, "state:doc").Artifacts[0].URI
+	defer agenttest.Write(t, dir, path, agenttest.Read(t, dir, path)) // for the checks at the end
+	agenttest.Write(t, dir, path, "rot")
 	l = reopen(t, l)
 	require.ErrorIs(t, errOf(l.SetState(ctx, ledger.StateChange{Key: "doc", Value: raw(`1`), IfRevision: new(1)})), ledger.ErrDamaged)
 	require.NoError(t, errOf(l.SetState(ctx, ledger.StateChange{Key: "doc", Value: raw(`1`)})))

@@ -153,7 +153,7 @@ func (r Repo) compare(ctx context.Context, c *Change, command, tip string) (err 
 
 // recordPaths is what recording changes in an agent repo. That is no part of a patch.
 var recordPaths = []string{
-	"state/events.jsonl", "state/events", layout.ContentDir, "snapshots", "journal/JOURNAL.md",
+	string(eventlog.Events), "state/events", layout.ContentDir, layout.Snapshots, layout.Journal,
 	"memory/facts.jsonl", "memory/active_memory.md", packs.OwnPath,
 }
 
@@ -169,7 +169,7 @@ func (r Repo) base(ctx context.Context, name string) string {
 }
 
 func isAgent(dir string) bool {
-	_, noManifest := os.Stat(filepath.Join(dir, "AGENT.md"))
+	_, noManifest := os.Stat(filepath.Join(dir, layout.Manifest))
 	_, noLog := os.Stat(filepath.Join(dir, string(eventlog.Events)))
 	return noManifest == nil && noLog == nil
 }

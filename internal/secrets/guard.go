@@ -7,11 +7,12 @@ import (
 	"strings"
 
 	"github.com/foldlog/foldlog/eventlog"
+	"github.com/foldlog/foldlog/internal/layout"
 	"github.com/foldlog/foldlog/internal/remedy"
 )
 
 // AllowPath is where an agent repo lists its false alarms.
-const AllowPath = ".agent/allowed-secrets"
+const AllowPath = layout.AllowedSecrets
 
 // Guard keeps secrets out of one write.
 type Guard struct {

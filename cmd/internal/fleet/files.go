@@ -15,16 +15,12 @@ import (
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/gitstore"
 	"github.com/foldlog/foldlog/internal/durable"
+	"github.com/foldlog/foldlog/internal/layout"
 	"github.com/foldlog/foldlog/pgstore"
 )
 
-const (
-	manifestPath = "AGENT.md"
-	contentDir   = "artifacts/sha256"
-)
-
 // sharedPaths is what a worker needs of the repo, beside the streams.
-var sharedPaths = []string{manifestPath, "IDENTITY.md", "identity", "skills", ".agent"}
+var sharedPaths = []string{layout.Manifest, layout.IdentityFile, layout.IdentityDir, layout.Skills, layout.Rules}
 
 // committed reads the shared files from HEAD. As in a repo, an uncommitted edit binds nobody.
 func committed(repo *gitstore.Repo) (map[string][]byte, error) {
@@ -54,7 +50,7 @@ func writeShared(ctx context.Context, store *pgstore.Store, dir string, write fu
 	if err != nil {
 		return err
 	}
-	if i := slices.IndexFunc(files, func(f pgstore.File) bool { return f.Path == manifestPath }); i >= 0 {
+	if i := slices.IndexFunc(files, func(f pgstore.File) bool { return f.Path == layout.Manifest }); i >= 0 {
 		files = slices.Concat(files[:i], files[i+1:], files[i:i+1])
 	}
 	for _, f := range files {

@@ -16,6 +16,7 @@ import (
 	"github.com/foldlog/foldlog/gitstore"
 	"github.com/foldlog/foldlog/internal/durable"
 	"github.com/foldlog/foldlog/internal/envelope"
+	"github.com/foldlog/foldlog/internal/layout"
 	"github.com/foldlog/foldlog/internal/packs"
 	"github.com/foldlog/foldlog/internal/plain"
 	"github.com/foldlog/foldlog/internal/remedy"
@@ -155,7 +156,7 @@ func (p *publisher) copyRules(ctx context.Context) error {
 			continue
 		} else if !f.Declared && (has || path.Dir(f.Path) != packs.Dir) {
 			p.Unloaded = append(p.Unloaded, f.Path)
-		} else if err := checkPath(f.Path, ".agent"); err != nil {
+		} else if err := checkPath(f.Path, layout.Rules); err != nil {
 			return err
 		} else if err := p.writer.Put(f.Path, f.Data); err != nil {
 			return err
@@ -172,7 +173,7 @@ func (p *publisher) copyContent(ctx context.Context) error {
 		return err
 	}
 	for _, name := range names {
-		if err := checkPath(name, contentDir); err != nil {
+		if err := checkPath(name, layout.ContentDir); err != nil {
 			return err
 		} else if _, err := os.Lstat(filepath.Join(p.ledger.Repo().Dir(), filepath.FromSlash(name))); !errors.Is(err, fs.ErrNotExist) {
 			continue
