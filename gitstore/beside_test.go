@@ -201,6 +201,7 @@ func TestStatusTellsOfVanishedRecords(t *testing.T) {
 		_, receipt, found := strings.Cut(lacking(t, l), "`rm ")
 		require.True(t, found)
 		require.NoError(t, os.Remove(strings.Trim(receipt, "`.'")))
+		wholeRun(t, l)
 		assert.Empty(t, lacking(t, l))
 	})
 }

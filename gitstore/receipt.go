@@ -4,15 +4,14 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/gitstore/internal/git"
@@ -52,25 +51,19 @@ func (r *Repo) readReceipt(ref string, stream eventlog.Stream) receipt {
 	return found
 }
 
-func (r *Repo) writeReceipt(ref string, stream eventlog.Stream, kept receipt) {
+func (kept *receipt) encode() []byte {
 	text, _ := json.Marshal(kept)
-	overwrite(r.receiptPath(ref, stream), text)
+	return text
 }
 
-// overwrite replaces the text of a small local note, and pads it with spaces to its old
-// size, because cutting or renaming a file makes ext4 flush it. Nothing depends on its success.
-func overwrite(path string, text []byte) {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
-	if errors.Is(err, fs.ErrNotExist) && os.MkdirAll(filepath.Dir(path), 0o777) == nil {
-		file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
-	}
-	if err != nil {
-		return
-	}
-	defer file.Close()
-	size, _ := file.Seek(0, io.SeekEnd)
-	padding := bytes.Repeat([]byte{' '}, max(0, int(size)-len(text)))
-	_, _ = file.WriteAt(append(text, padding...), 0)
+// openReceipt is the receipt of a busy writer, kept open between appends. It is
+// read again each second, because a person may have removed it.
+type openReceipt struct {
+	receipt
+	note
+	ref    string
+	stream eventlog.Stream
+	since  time.Time
 }
 
 // noteAppend brings a branch's receipt up to date after lines were appended between two cursors.
@@ -80,16 +73,20 @@ func (r *Repo) noteAppend(ref string, stream eventlog.Stream, before, after even
 	if id == nil || !strings.HasPrefix(ref, git.Heads) {
 		return
 	}
-	kept := r.readReceipt(ref, stream)
-	switch {
-	case kept.Last == "":
-	case kept.End != before && !r.holds(stream, kept.Last):
-		kept.Lost = append(kept.Lost, kept.Last)
-	case after.Segment != before.Segment:
-		kept.Sealed = append(kept.Sealed, kept.Last)
+	open := &r.receipt
+	if open.ref != ref || open.stream != stream || open.End != before || time.Since(open.since) > time.Second {
+		open.close()
+		*open = openReceipt{receipt: r.readReceipt(ref, stream), note: openNote(r.receiptPath(ref, stream)), ref: ref, stream: stream, since: time.Now()}
 	}
-	kept.End, kept.Last = after, string(id)
-	r.writeReceipt(ref, stream, kept)
+	switch {
+	case open.Last == "":
+	case open.End != before && !r.holds(stream, open.Last):
+		open.Lost = append(open.Lost, open.Last)
+	case after.Segment != before.Segment:
+		open.Sealed = append(open.Sealed, open.Last)
+	}
+	open.End, open.Last = after, string(id)
+	open.write(open.encode())
 }
 
 // trimReceipts forgets the ends of sealed segments once they are committed.
@@ -97,7 +94,7 @@ func (r *Repo) trimReceipts(ref string) {
 	kept := r.readReceipt(ref, eventlog.Events)
 	if len(kept.Sealed) > 0 {
 		kept.Sealed = r.missing(eventlog.Events, kept.Sealed)
-		r.writeReceipt(ref, eventlog.Events, kept)
+		overwrite(r.receiptPath(ref, eventlog.Events), kept.encode())
 	}
 }
 

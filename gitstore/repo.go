@@ -63,6 +63,7 @@ type Repo struct {
 	seen     leaseSeen
 	rules    rulesSeen
 	branch   branchSeen
+	receipt  openReceipt
 
 	leased atomic.Bool
 }
@@ -186,5 +187,7 @@ func (r *Repo) Segments() ([]string, error) {
 // Close gives up the lease and releases open files.
 func (r *Repo) Close() error {
 	r.releaseLease()
-	return r.files.Close()
+	err := r.files.Close() // it waits for a writer that is at work
+	r.receipt.close()
+	return err
 }

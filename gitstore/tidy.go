@@ -49,12 +49,8 @@ func (r *Repo) readTally() (t tally) {
 	return t
 }
 
-// writeTally writes in place, because cutting a file makes ext4 flush it.
 func (r *Repo) writeTally(t tally) {
-	if f, err := os.OpenFile(r.tallyPath(), os.O_WRONLY|os.O_CREATE, 0o666); err == nil {
-		_, _ = fmt.Fprintf(f, "%20d %20d %20d\n", t.bytes, t.commits, t.strays)
-		_ = f.Close()
-	}
+	overwrite(r.tallyPath(), fmt.Appendln(nil, t.bytes, t.commits, t.strays))
 }
 
 // Tidy packs git objects if enough have gathered. It needs no write lock.
