@@ -6,6 +6,13 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/foldlog/foldlog/conformance"
+	"github.com/foldlog/foldlog/internal/agenttest"
+	"github.com/foldlog/foldlog/ledger"
 )
 
 func TestReplay(t *testing.T) {
@@ -121,6 +128,29 @@ func TestARestoreMustBringAllContent(t *testing.T) {
 		r.add(events, event("e3", "note.created", "", `{"uri":"`+name+`"}`))
 		r.expect(nil)
 	})
+}
+
+func TestARestoreMustBringEveryStateDocument(t *testing.T) {
+	l := agenttest.New(t, ledger.Options{})
+	padding := strings.Repeat("x", 2000) // so that the second revision is stored as edits
+	for _, step := range []string{"first", "second"} {
+		_, err := l.SetState(t.Context(), ledger.StateChange{Key: "plan", Value: fmt.Appendf(nil, `{"padding":%q,"step":%q}`, padding, step)})
+		require.NoError(t, err)
+	}
+	r := repo{t, l.Repo().Dir()}
+	good := agenttest.Read(t, r.dir, events)
+	require.Contains(t, good, `"edits"`)
+	for damaged, want := range map[string]string{
+		strings.Replace(good, "xxx", "xyx", 1):      "does not match its hash",
+		strings.Replace(good, "second", "third", 1): "does not match its hash",
+		strings.SplitAfterN(good, "\n", 3)[2]:       "builds on is missing",
+	} {
+		r.write(events, damaged)
+		report, err := conformance.Check(t.Context(), r.dir)
+		require.NoError(t, err)
+		assert.Regexp(t, `"plan" .*`+want, strings.Join(report[5].Failures, "\n"))
+	}
+	r.write(events, good)
 }
 
 func TestAppendOnlyLog(t *testing.T) {

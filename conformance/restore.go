@@ -20,6 +20,7 @@ func (c *checker) checkRestore(ctx context.Context, g *fold.Graph) {
 		return
 	}
 	c.checkContent(ctx)
+	c.checkDocuments(g)
 	status, err := c.repo.Status()
 	if err == nil && status.Incomplete {
 		c.restore.note("something that was recorded here would not reach a restore; `foldlog status` says what")

@@ -192,6 +192,18 @@ func TestStatusTellsOfVanishedRecords(t *testing.T) {
 			assert.Empty(t, lacking(t, l), "another branch never had them")
 		})
 	}
+	t.Run("from the middle", func(t *testing.T) {
+		t.Parallel()
+		l, dir := newAgent(t)
+		addGoal(t, l, "first")
+		addGoal(t, l, "second")
+		commitAll(t, l)
+		write(t, dir, logPath, strings.SplitAfterN(read(t, dir, logPath), "\n", 3)[2])
+		git(t, dir, "commit", "--all", "--amend", "--no-edit")
+		assert.Contains(t, lacking(t, l), "have vanished")
+		wholeRun(t, l)
+		assert.Contains(t, lacking(t, l), "have vanished")
+	})
 	t.Run("later records hide nothing", func(t *testing.T) {
 		t.Parallel()
 		l, dir := newAgent(t)

@@ -51,7 +51,7 @@ func (w *writer) commit(ctx context.Context, message string, evenEmpty bool, bui
 			}
 			s.committed(changes)
 			s.noteContentCommitted(commit)
-			s.repo.trimReceipts(s.ref)
+			s.noteCommit(commit)
 			return commit.Hash.String(), nil
 		})
 		if !errors.Is(err, git.ErrMoved) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/gitstore/internal/git"
+	"github.com/foldlog/foldlog/internal/envelope"
 	"github.com/foldlog/foldlog/internal/rawjson"
 	"github.com/foldlog/foldlog/internal/remedy"
 )
@@ -29,7 +30,8 @@ type receipt struct {
 	End    eventlog.Cursor // after the last append
 	Last   string          // the id of that append's last line
 	Sealed []string        // the last ids of the segments that were sealed since the last commit
-	Lost   []string        // earlier last ids, which were missing at a later append
+	Lost   []string        // earlier last ids, which were missing at a later append or commit
+	Commit string          // our last commit, all of whose records the stream must keep
 }
 
 // branchNotes returns the folder for what is known locally about a branch.
@@ -45,7 +47,7 @@ func (r *Repo) receiptPath(ref string, stream eventlog.Stream) string {
 func (r *Repo) readReceipt(ref string, stream eventlog.Stream) receipt {
 	text, _ := os.ReadFile(r.receiptPath(ref, stream))
 	var found receipt
-	if json.Unmarshal(text, &found) != nil {
+	if json.NewDecoder(bytes.NewReader(text)).Decode(&found) != nil { // the end of a longer text may follow
 		return receipt{}
 	}
 	return found
@@ -89,13 +91,65 @@ func (r *Repo) noteAppend(ref string, stream eventlog.Stream, before, after even
 	open.write(open.encode())
 }
 
-// trimReceipts forgets the ends of sealed segments once they are committed.
-func (r *Repo) trimReceipts(ref string) {
-	kept := r.readReceipt(ref, eventlog.Events)
-	if len(kept.Sealed) > 0 {
-		kept.Sealed = r.missing(eventlog.Events, kept.Sealed)
-		overwrite(r.receiptPath(ref, eventlog.Events), kept.encode())
+// noteCommit brings the branch's receipts up to a new commit, which vouches from now on for the records that it holds.
+func (s *session) noteCommit(commit git.Commit) {
+	s.repo.receipt.since = time.Time{} // the next append reads it again
+	for _, stream := range [...]eventlog.Stream{eventlog.Events, eventlog.Facts} {
+		kept := s.repo.readReceipt(s.ref, stream)
+		if kept.Last == "" {
+			continue
+		}
+		kept.Lost = append(kept.Lost, s.droppedSince(kept.Commit, stream)...)
+		kept.Sealed = s.repo.missing(stream, kept.Sealed)
+		kept.Commit = commit.Hash.String()
+		overwrite(s.repo.receiptPath(s.ref, stream), kept.encode())
 	}
+}
+
+// droppedSince returns the id of a record that a commit had and the working copy lacks, if git
+// has moved the branch since. It finds what a rebase or a revert took from the middle of a stream.
+func (s *session) droppedSince(commit string, stream eventlog.Stream) (ids []string) {
+	hash := git.ParseHash(commit)
+	if hash.IsZero() || hash == s.head.Hash {
+		return nil
+	}
+	old, err := s.ReadCommit(hash)
+	if err != nil { // git has pruned it
+		return nil
+	}
+	undone, _ := s.Diff(s.head.Tree, old.Tree)
+	var before, now []byte
+	for _, name := range undone.Paths() {
+		if streamKey(name) == string(stream) {
+			committed, _ := s.ReadBlob(undone[name].Hash)
+			work, _ := s.repo.readFile(name)
+			before = append(endLine(before), committed...)
+			now = append(endLine(now), work...)
+		}
+	}
+	if bytes.HasPrefix(now, before) {
+		return nil
+	}
+	kept := map[string]bool{}
+	for line := range bytes.Lines(now) {
+		kept[string(trimLine(line))] = true
+	}
+	searches := 20 // for lines that were edited or moved far, and each may read the whole stream
+	for line := range bytes.Lines(before) {
+		line = trimLine(line)
+		if kept[string(line)] || rawjson.Validate(line, envelope.MaxDepth) != nil || !rawjson.IsObject(line) {
+			continue
+		}
+		id := string(rawjson.Member(line, "id"))
+		if id != "" && !s.repo.holds(stream, id) {
+			return []string{id}
+		}
+		searches--
+		if searches == 0 {
+			break
+		}
+	}
+	return nil
 }
 
 // missing returns those of the ids that the working copy of a stream lacks.
@@ -139,6 +193,9 @@ func (s *session) warnOfVanished(status *Status) {
 			continue
 		}
 		gone := s.repo.missing(stream, slices.Concat(kept.Lost, kept.Sealed, []string{kept.Last}))
+		if len(gone) == 0 {
+			gone = s.droppedSince(kept.Commit, stream)
+		}
 		if len(gone) > 0 {
 			status.lacks(s.errVanished(stream, gone[len(gone)-1]))
 		}
@@ -156,7 +213,7 @@ func (s *session) checkSealable() error {
 }
 
 func (s *session) errVanished(stream eventlog.Stream, id string) error {
-	err := fmt.Errorf("acknowledged records, up to %s, have vanished from %s on the branch %s", id, stream, s.branch())
+	err := fmt.Errorf("acknowledged records, among them %s, have vanished from %s on the branch %s", id, stream, s.branch())
 	stash, _ := s.Resolve("refs/stash")
 	if !stash.Hash.IsZero() {
 		err = remedy.Run(err, "bring them back if they were stashed", "git", "stash", "pop")

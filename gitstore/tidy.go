@@ -50,7 +50,7 @@ func (r *Repo) readTally() (t tally) {
 }
 
 func (r *Repo) writeTally(t tally) {
-	overwrite(r.tallyPath(), fmt.Appendln(nil, t.bytes, t.commits, t.strays))
+	overwrite(r.tallyPath(), fmt.Appendf(nil, "%20d %20d %20d\n", t.bytes, t.commits, t.strays))
 }
 
 // Tidy packs git objects if enough have gathered. It needs no write lock.

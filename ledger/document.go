@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/foldlog/foldlog/fold"
-	"github.com/foldlog/foldlog/ledger/internal/delta"
+	"github.com/foldlog/foldlog/internal/delta"
 	"github.com/foldlog/foldlog/ledger/internal/record"
 	"github.com/foldlog/foldlog/ledger/internal/state"
 	"github.com/foldlog/foldlog/ledger/internal/write"

@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/foldlog/foldlog/gitstore"
+	"github.com/foldlog/foldlog/internal/durable"
 )
 
 // Source says which agent [Restore] brings, and as what.
@@ -22,27 +23,39 @@ type Source struct {
 
 // Restore clones an agent into dir, verifies its spec version and identity
 // hash, and folds its log. [Ledger.Repo] then has its identity, skills and executor.
+// If the process is killed, dir is whole or as it was.
 func Restore(ctx context.Context, from Source, dir string, opts Options) (*Ledger, error) {
+	if from.At == "" && from.Model == "" {
+		return from.clone(ctx, dir, opts)
+	}
+	err := durable.Folder(dir, func(draft string) error {
+		l, err := from.clone(ctx, draft, opts)
+		if err != nil {
+			return err
+		}
+		if from.At != "" {
+			err = l.rewind(ctx, from.At)
+		}
+		if err == nil && from.Model != "" {
+			err = l.rebind(ctx, from.Model)
+		}
+		return errors.Join(err, l.Close())
+	})
+	if errors.Is(err, durable.ErrNotEmpty) {
+		return nil, fmt.Errorf("%s %w and %w", dir, ErrExists, err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return Open(ctx, dir, opts)
+}
+
+func (from Source) clone(ctx context.Context, dir string, opts Options) (*Ledger, error) {
 	repo, err := gitstore.Clone(ctx, from.URL, dir, from.Branch, opts.repo())
 	if err != nil {
 		return nil, err
 	}
-	l, err := New(ctx, repo, opts)
-	if err != nil {
-		return nil, err
-	}
-	if from.At != "" {
-		if err := l.rewind(ctx, from.At); err != nil {
-			return nil, errors.Join(fmt.Errorf("the agent is in %s as it is now, and not as of %q: %w", dir, from.At, err), l.Close())
-		}
-	}
-	if from.Model != "" {
-		err = l.rebind(ctx, from.Model)
-	}
-	if err != nil {
-		return nil, errors.Join(err, l.Close())
-	}
-	return l, nil
+	return New(ctx, repo, opts)
 }
 
 // rewind switches to a new branch that starts at an event or run.

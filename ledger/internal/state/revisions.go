@@ -8,11 +8,11 @@ import (
 
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/internal/delta"
 	"github.com/foldlog/foldlog/internal/envelope"
 	"github.com/foldlog/foldlog/internal/layout"
 	"github.com/foldlog/foldlog/internal/rawjson"
 	"github.com/foldlog/foldlog/internal/remedy"
-	"github.com/foldlog/foldlog/ledger/internal/delta"
 	"github.com/foldlog/foldlog/ledger/internal/record"
 )
 

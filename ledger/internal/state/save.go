@@ -10,10 +10,10 @@ import (
 
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/internal/delta"
 	"github.com/foldlog/foldlog/internal/envelope"
 	"github.com/foldlog/foldlog/internal/rawjson"
 	"github.com/foldlog/foldlog/internal/secrets"
-	"github.com/foldlog/foldlog/ledger/internal/delta"
 	"github.com/foldlog/foldlog/ledger/internal/record"
 	"github.com/foldlog/foldlog/ledger/internal/write"
 )

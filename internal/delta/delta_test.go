@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/foldlog/foldlog/internal/delta"
 	"github.com/foldlog/foldlog/internal/rawjson"
-	"github.com/foldlog/foldlog/ledger/internal/delta"
 )
 
 func roundTrip(t *testing.T, from, to []byte) (edits []byte) {
