@@ -20,11 +20,16 @@ type ModelCall struct {
 	Model          string
 	Prompt, Output string // leave Output empty until it is known
 	Metadata       json.RawMessage
+	Usage          Usage
 }
 
 // RecordModelCall records a model call. It needs a run.
 func (r Recorder) RecordModelCall(ctx context.Context, call ModelCall) (ID, error) {
-	d := r.callDraft("model", fold.KindModelCall, call.ID, call.Model, call.Metadata)
+	metadata, err := withUsage(call.Metadata, call.Usage)
+	if err != nil {
+		return "", err
+	}
+	d := r.callDraft("model", fold.KindModelCall, call.ID, call.Model, metadata)
 	d.text("prompt_summary", call.Prompt)
 	d.output(call.Output, call.Output != "")
 	return r.create(ctx, d)
@@ -78,11 +83,13 @@ type CallResult struct {
 	Output   string
 	Success  *bool           // for a tool call; nil if unknown
 	Metadata json.RawMessage // merged into the call's
+	Usage    Usage           // for a model call
 }
 
 // FinishCall records the result of an earlier model call or tool call, on its node.
 func (r Recorder) FinishCall(ctx context.Context, id ID, result CallResult) error {
-	if err := record.CheckJSON("metadata", result.Metadata); err != nil {
+	metadata, err := withUsage(result.Metadata, result.Usage)
+	if err != nil {
 		return err
 	}
 	return r.ledger.write(ctx, write.Grouped, func(t *write.Tx) error {
@@ -98,8 +105,8 @@ func (r Recorder) FinishCall(ctx context.Context, id ID, result CallResult) erro
 		if node.Kind == fold.KindToolCall {
 			props = props.Raw("success", boolJSON(result.Success))
 		}
-		if len(result.Metadata) > 0 {
-			props = props.Raw("metadata", result.Metadata)
+		if len(metadata) > 0 {
+			props = props.Raw("metadata", metadata)
 		}
 		payload := rawjson.Object{}.Text("id", string(id)).Text("run_id", node.Text("run_id")).Text(callee, node.Text(callee))
 		ops := []envelope.Op{record.Update(id, props)}

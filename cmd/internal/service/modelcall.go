@@ -1,7 +1,9 @@
 package service
 
 import (
+	"cmp"
 	"context"
+	"reflect"
 
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/ledger"
@@ -11,6 +13,12 @@ type recordModelCall struct {
 	Model  string `key:"model" help:"the model's name"`
 	Prompt string `key:"prompt" help:"a summary of the prompt"`
 	Output string `key:"output" help:"a summary of the answer"`
+
+	InputTokens      int64    `key:"input-tokens" min:"0" help:"<N> tokens in, with those read from or written to a cache"`
+	OutputTokens     int64    `key:"output-tokens" min:"0" help:"<N> tokens out"`
+	CacheReadTokens  int64    `key:"cache-read-tokens" min:"0" help:"<N> of the input tokens were read from a cache"`
+	CacheWriteTokens int64    `key:"cache-write-tokens" min:"0" help:"<N> of the input tokens were written to a cache"`
+	Cost             *float64 `key:"cost" help:"what it cost, in <USD>; by default the price file says"`
 	created
 }
 
@@ -19,10 +27,14 @@ func (recordModelCall) about() About {
 }
 
 func (r recordModelCall) do(ctx context.Context, c *call) (Reply, error) {
-	if r.Output != "" && c.continuesCall(r.ID, fold.KindModelCall, prop{"model", r.Model}, prop{"prompt_summary", r.Prompt}) {
-		return reply(r.ID, c.recorder.FinishCall(ctx, r.ID, ledger.CallResult{Output: r.Output, Metadata: r.Metadata}))
+	usage := ledger.Usage{InputTokens: r.InputTokens, OutputTokens: r.OutputTokens, CacheReadTokens: r.CacheReadTokens, CacheWriteTokens: r.CacheWriteTokens, Cost: r.Cost}
+	earlier, _ := c.graph.Node(r.ID)
+	hasResult := r.Output != "" || usage != ledger.Usage{} && !reflect.DeepEqual(usage, earlier.Usage())
+	if hasResult && c.continuesCall(r.ID, fold.KindModelCall, prop{"model", r.Model}, prop{"prompt_summary", r.Prompt}) {
+		output := cmp.Or(r.Output, earlier.Text("output_summary"))
+		return reply(r.ID, c.recorder.FinishCall(ctx, r.ID, ledger.CallResult{Output: output, Usage: usage, Metadata: r.Metadata}))
 	}
-	return reply(c.recorder.RecordModelCall(ctx, ledger.ModelCall{ID: r.ID, Model: r.Model, Prompt: r.Prompt, Output: r.Output, Metadata: r.Metadata}))
+	return reply(c.recorder.RecordModelCall(ctx, ledger.ModelCall{ID: r.ID, Model: r.Model, Prompt: r.Prompt, Output: r.Output, Usage: usage, Metadata: r.Metadata}))
 }
 
 // prop is what a request says of a node. An empty value says nothing.
