@@ -113,7 +113,7 @@ func (r *Repo) keepSpare(name string) {
 // wholeNote names the last commit of a branch that had all the content of its log.
 func (s *session) wholeNote() string { return filepath.Join(s.repo.branchNotes(s.ref), "whole") }
 
-// lastWhole returns that commit. If it is unknown or pruned, HEAD is trusted, and only the checks look further.
+// lastWhole returns that commit. If it is unknown or pruned, it returns HEAD.
 func (s *session) lastWhole() git.Commit {
 	text, _ := os.ReadFile(s.wholeNote())
 	hash := git.ParseHash(string(text))
@@ -125,6 +125,21 @@ func (s *session) lastWhole() git.Commit {
 		return s.head
 	}
 	return commit
+}
+
+// unvouchedSegments lists all segments if no known commit vouches for content that this clone attached or committed.
+// Git may have committed an event without its content before our first commit, or pruned our last one.
+func (s *session) unvouchedSegments() ([]string, error) {
+	text, _ := os.ReadFile(s.wholeNote())
+	if len(text) == 0 {
+		spares, _ := os.ReadDir(s.Spares())
+		if len(spares) == 0 {
+			return nil, nil
+		}
+	} else if s.lastWhole().Hash == git.ParseHash(string(text)) {
+		return nil, nil
+	}
+	return s.repo.Segments()
 }
 
 // noteContentCommitted moves the note of the last whole commit, and drops the spares that a commit has made needless.
@@ -151,7 +166,7 @@ func (s *session) contentToCommit(names contentNames) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	var segments []string
+	segments, err := s.unvouchedSegments()
 	for name, old := range undone {
 		if isContent(name) && !old.Hash.IsZero() { // any event at all may still need it
 			segments, err = s.repo.Segments()

@@ -13,13 +13,13 @@ import (
 // divergence is how our branch stands to the remote's.
 type divergence struct {
 	remoteTip git.Hash     // zero if the remote lacks the branch
-	base      git.Commit   // the newest commit of ours that the remote has, or with rewound once had
-	ahead     []git.Commit // ours after base, oldest first
+	base      git.Commit   // the newest commit of ours that the remote has; with rewound, its past position
+	ahead     []git.Commit // ours that were never published, oldest first
 	rewound   bool
 }
 
 // diverge compares HEAD with the remote's branches. It must see the remote-tracking refs before they move.
-func (s *session) diverge(up upstream, tips map[string]git.Hash, opts SyncOptions) (d divergence, err error) {
+func (s *session) diverge(ctx context.Context, up upstream, tips map[string]git.Hash, opts SyncOptions) (d divergence, err error) {
 	if s.branch() != up.branch {
 		return d, errSwitched
 	}
@@ -33,19 +33,21 @@ func (s *session) diverge(up upstream, tips map[string]git.Hash, opts SyncOption
 	if err != nil || opts.Resend || len(tips) == 0 { // a remote with no branch at all is a new one
 		return d, err
 	}
-	withdrawn, err := s.withdrawn(up, d.remoteTip, d.ahead)
-	if err != nil || withdrawn.Hash.IsZero() {
+	withdrawn, err := s.withdrawn(ctx, up, d.remoteTip, d.ahead)
+	if err != nil || withdrawn.base.Hash.IsZero() {
 		return d, err
 	}
-	if err := s.repo.notePublished(up, withdrawn.Hash); err != nil {
+	if err := s.repo.notePublished(up, withdrawn.base.Hash); err != nil {
 		return d, err
 	}
 	if d.remoteTip.IsZero() {
 		err := fmt.Errorf("%w: the branch %s was deleted from %s; nothing was changed or sent", eventlog.ErrConflict, up.branch, up.remote)
 		return d, remedy.Repeat(err, "publish it again", "resend", "")
 	}
-	d.ahead, _, err = s.Since(s.head.Hash, withdrawn.Hash)
-	d.base, d.rewound = withdrawn, true
+	d.base, d.rewound = withdrawn.base, true
+	if !withdrawn.commit.Hash.IsZero() {
+		d.ahead, _, err = s.Since(s.head.Hash, withdrawn.commit.Hash)
+	}
 	return d, err
 }
 

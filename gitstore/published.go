@@ -1,6 +1,7 @@
 package gitstore
 
 import (
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"os"
@@ -33,25 +34,65 @@ func (r *Repo) notePublished(up upstream, commit git.Hash) error {
 	return durable.WriteFile(r.publishedPath(up), []byte(commit.String()+"\n"), 0o666)
 }
 
-// withdrawn returns the newest commit of our history that the remote once had
-// and now lacks, or the zero Commit. Ahead holds the commits that it lacks.
-func (s *session) withdrawn(up upstream, remoteTip git.Hash, ahead []git.Commit) (git.Commit, error) {
+// withdrawal is what the remote once had of ours, and now lacks.
+type withdrawal struct {
+	// commit is the newest such commit of our history. It is zero if we have its records only in other commits, or in none.
+	commit git.Commit
+	// base is the past position of the remote to compare it with. It is zero if nothing was withdrawn.
+	base git.Commit
+}
+
+// withdrawn compares the remote with its past positions. Ahead holds our commits that it lacks.
+func (s *session) withdrawn(ctx context.Context, up upstream, remoteTip git.Hash, ahead []git.Commit) (w withdrawal, err error) {
+	tracked, err := s.Resolve(up.tracking())
+	if err != nil {
+		return w, err
+	}
+	var left []git.Commit // the positions that the remote's history no longer holds
+	for _, hash := range slices.Compact([]git.Hash{tracked.Hash, s.repo.readPublished(up)}) {
+		// If git has pruned a position, our history does not hold it.
+		lacking, _, err := s.Since(hash, remoteTip)
+		if err == nil && len(lacking) > 0 {
+			left = append(left, lacking[len(lacking)-1])
+		}
+	}
+	if w.commit, err = s.withdrawnCommit(up, remoteTip, left, ahead); err != nil {
+		return w, err
+	}
+	w.base = w.commit
+	for _, position := range left {
+		newer, _, err := s.Since(position.Hash, w.base.Hash)
+		if err != nil {
+			return w, err
+		}
+		if len(newer) == 0 {
+			continue
+		}
+		if err := s.Complete(ctx, up.remote, position.Hash, remoteTip); err != nil {
+			return w, unreachable(up.remote, err)
+		}
+		held, err := s.holdsWithdrawnRecords(position, remoteTip)
+		if err != nil {
+			return w, err
+		}
+		if held {
+			w.base = position
+		}
+	}
+	return w, nil
+}
+
+func (s *session) withdrawnCommit(up upstream, remoteTip git.Hash, left, ahead []git.Commit) (git.Commit, error) {
 	if len(ahead) == 0 {
 		return git.Commit{}, nil
 	}
-	tracked, err := s.Resolve(up.tracking())
-	if err != nil {
-		return git.Commit{}, err
-	}
 	seen := s.PastPositions(up.tracking())
-	for _, tip := range [...]git.Hash{tracked.Hash, s.repo.readPublished(up)} {
-		if tip.IsZero() || tip == remoteTip {
-			continue
+	for _, position := range left {
+		_, shared, err := s.Since(position.Hash, s.head.Hash) // our history may hold only an ancestor of it
+		if err != nil {
+			return git.Commit{}, err
 		}
-		// Our history may hold only an ancestor of it. If git has pruned it, our history does not hold it.
-		if _, shared, err := s.Since(tip, s.head.Hash); err == nil {
-			seen[shared.Hash] = true
-		}
+		seen[shared.Hash] = true
 	}
 	for _, c := range slices.Backward(ahead) {
 		if seen[c.Hash] {
@@ -69,4 +110,29 @@ func (s *session) withdrawn(up upstream, remoteTip git.Hash, ahead []git.Commit)
 		}
 	}
 	return git.Commit{}, nil
+}
+
+// holdsWithdrawnRecords reports whether the work tree has a record that the remote has lost
+// since a past position. An amend, a rebase or a soft reset parts such records from their commit.
+func (s *session) holdsWithdrawnRecords(position git.Commit, remoteTip git.Hash) (bool, error) {
+	tip, err := s.ReadCommit(remoteTip)
+	if err != nil {
+		return false, err
+	}
+	var sides [3]appended
+	for i, tree := range [...]git.Hash{position.Tree, tip.Tree, s.head.Tree} {
+		if sides[i], err = s.streams(tree); err != nil {
+			return false, err
+		}
+	}
+	then, now, ours := sides[0], sides[1], sides[2]
+	uncommitted, _, err := s.uncommitted()
+	if err != nil {
+		return false, err
+	}
+	for key, lines := range uncommitted {
+		ours.add(key, lines)
+	}
+	lost := then.filter(now.set().lacks)
+	return lost.recordsNotIn(ours) < lost.recordsNotIn(nil), nil
 }

@@ -145,7 +145,7 @@ func (y *syncer) integrate(ctx context.Context, tips map[string]git.Hash) (git.H
 		return git.Hash{}, err
 	}
 	return inSession(y.repo, func(s *session) (git.Hash, error) {
-		d, err := s.diverge(y.up, tips, y.opts)
+		d, err := s.diverge(ctx, y.up, tips, y.opts)
 		if err != nil {
 			return git.Hash{}, err
 		}

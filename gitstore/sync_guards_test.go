@@ -141,6 +141,9 @@ func TestSyncDoesNotSendBackWhatWasForcedAway(t *testing.T) {
 			commitFile(t, l, "notes", "ours")
 			pull(t, l)
 		}},
+		"synced, amended": {receive: sync, afterwards: func(t *testing.T, l *ledger.Ledger) {
+			git(t, l.Repo().Dir(), "commit", "--quiet", "--amend", "-m", "reworded")
+		}},
 		"synced, with no reflog left": {receive: sync, afterwards: func(t *testing.T, l *ledger.Ledger) {
 			fetch(t, l)
 			git(t, l.Repo().Dir(), "reflog", "expire", "--expire=now", "--all")
@@ -181,6 +184,18 @@ func TestSyncDoesNotSendBackWhatWasForcedAway(t *testing.T) {
 			assert.Zero(t, mustSync(t, f.first).Sent)
 		})
 	}
+}
+
+func TestTheOwnerSyncsOnAfterAForcedPush(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, ledger.Options{})
+	workRun(t, f.first, "private")
+	mustSync(t, f.first)
+	git(t, f.first.Repo().Dir(), "reset", "--quiet", "--hard", "HEAD~1")
+	git(t, f.first.Repo().Dir(), "push", "--quiet", "--force")
+	workRun(t, f.first, "own")
+	mustSync(t, f.first)
+	assert.Equal(t, []string{"seed", "own"}, closedRuns(t, f.remote))
 }
 
 func TestSyncFollowsAForcedPushThatKeepsEveryRecord(t *testing.T) {
