@@ -143,7 +143,7 @@ func (l *Log) attempt(ctx context.Context, t *Tx, work func(*Tx) error) (err err
 	if t.Writer, err = l.store.lock(ctx); err != nil {
 		return err
 	}
-	defer func() { _ = t.Writer.Unlock() }() // what is durable stays acknowledged
+	defer func() { _ = t.Unlock() }() // what is durable stays acknowledged
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	if l.closed.Load() {
