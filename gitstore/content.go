@@ -18,9 +18,9 @@ import (
 	"github.com/foldlog/foldlog/internal/envelope"
 	"github.com/foldlog/foldlog/internal/layout"
 	"github.com/foldlog/foldlog/internal/plain"
-	"github.com/foldlog/foldlog/internal/plumbing"
 	"github.com/foldlog/foldlog/internal/rawjson"
 	"github.com/foldlog/foldlog/internal/remedy"
+	"github.com/foldlog/foldlog/internal/storeapi"
 )
 
 // Attached content is a file named by its SHA-256. Git can part it from the event
@@ -38,7 +38,7 @@ func contentIs(name string, data []byte) bool {
 }
 
 // spoilsContent reports whether committing a file would alter or delete content.
-func spoilsContent(f plumbing.File) bool {
+func spoilsContent(f storeapi.File) bool {
 	return isContent(f.Path) && (f.Deleted || !contentIs(f.Path, f.Data))
 }
 
@@ -249,7 +249,7 @@ func (s *session) storeContent(changes git.Changes, log growingFiles) error {
 			s.repo.warn("%s", remedy.Line(errContentLost(name)))
 			continue
 		}
-		if err := s.storeFiles(changes, []plumbing.File{{Path: name, Data: data}}); err != nil {
+		if err := s.storeFiles(changes, []storeapi.File{{Path: name, Data: data}}); err != nil {
 			return err
 		}
 		if !s.repo.exists(name) {
