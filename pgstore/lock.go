@@ -94,8 +94,10 @@ func (s *Store) acquire(ctx context.Context, deadline time.Time) (*hold, error) 
 		if err == nil {
 			h.since = time.Now()
 			return h, nil
-		} else if code(err) == codeLockTimedOut {
-			if err = s.lockFailed(context.DeadlineExceeded); time.Now().Before(deadline) {
+		}
+		if code(err) == codeLockTimedOut {
+			err = s.lockFailed(context.DeadlineExceeded)
+			if time.Now().Before(deadline) {
 				err = h.do(ctx, func(ctx context.Context, conn *pgx.Conn) error { return s.evict(ctx, conn, &suspect) })
 			}
 		}
@@ -112,7 +114,8 @@ func (h *hold) try(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, s.opts.RetryFor+s.opts.StallAfter)
 	defer cancel()
 	if h.conn == nil {
-		if h.conn, err = s.pool.Acquire(ctx); err != nil {
+		h.conn, err = s.pool.Acquire(ctx)
+		if err != nil {
 			return err
 		}
 	}
@@ -144,7 +147,8 @@ func (s *Store) evict(ctx context.Context, conn *pgx.Conn, suspect *string) erro
 			AND a.datname = current_database() AND a.usename = current_user AND a.wait_event_type = 'Client'`, s.key).Scan(&pid, &statement)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil
-	} else if err == nil && statement == *suspect {
+	}
+	if err == nil && statement == *suspect {
 		s.warn("a worker stalled while it held the agent %q, so its session (pid %d) was ended", s.agent, pid)
 		_, err = conn.Exec(ctx, `SELECT pg_terminate_backend($1)`, pid)
 	}
@@ -199,7 +203,7 @@ const (
 	keepMost = 25 * time.Millisecond // before any who wait get their turn
 )
 
-// keeper has the lock between two such writes.
+// keeper keeps the lock between two back-to-back writes, and releases it if the second does not come.
 type keeper struct {
 	mu       sync.Mutex
 	kept     *hold
@@ -208,12 +212,14 @@ type keeper struct {
 	unlocked time.Time
 }
 
-// take returns the lock if it was kept, the state as this handle left it, and whether that was just now.
+// take returns the lock if it was kept, and the state as this handle last left it.
+// busy means that the previous write ended only just now.
 func (k *keeper) take() (h *hold, last state, busy bool) {
 	called := time.Now()
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if h, k.kept = k.kept, nil; h != nil {
+	h, k.kept = k.kept, nil
+	if h != nil {
 		k.timer.Stop()
 		if time.Since(h.since) > keepMost { // the process may have been paused, and the lock be gone
 			h.release()
@@ -223,14 +229,18 @@ func (k *keeper) take() (h *hold, last state, busy bool) {
 	return h, k.last, called.Sub(k.unlocked) < keepIdle
 }
 
+// put ends a write. It keeps the lock if the handle is busy and writes alone, and otherwise releases it.
 func (k *keeper) put(h *hold, busy bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if !busy || !h.alone || h.conn == nil || time.Since(h.since) > keepMost {
+	switch {
+	case !busy || !h.alone || h.conn == nil || time.Since(h.since) > keepMost:
 		h.release()
-	} else if k.kept = h; k.timer == nil {
+	case k.timer == nil:
+		k.kept = h
 		k.timer = time.AfterFunc(keepIdle, k.release)
-	} else {
+	default:
+		k.kept = h
 		k.timer.Reset(keepIdle)
 	}
 	k.last, k.unlocked = h.state, time.Now()

@@ -67,7 +67,8 @@ func (s *Store) read(ctx context.Context, run runner, id streamID, from, head ev
 				return from, err
 			}
 		}
-		// A checksum that goes on from the cursor's to the next line's vouches for all before it.
+		// Each row's checksum covers all lines up to it. If the next row does not continue
+		// the cursor's checksum, the cursor has seen other lines than the store's.
 		if r.end == from && from.Line > 0 {
 			return from, eventlog.ErrReplaced
 		}
@@ -115,7 +116,8 @@ func (s *Store) queuePage(batch *pgx.Batch, id streamID, from eventlog.Cursor, l
 		for rows.Next() {
 			if err := rows.Scan(&stored.Line, &stored.Offset, &stored.Sum, &line); err != nil {
 				return err
-			} else if p.end.Advance(line) != stored {
+			}
+			if p.end.Advance(line) != stored {
 				break
 			}
 			p.text, p.end = append(p.text, line...), stored
@@ -153,10 +155,12 @@ func (r *pager) Read(b []byte) (int, error) {
 	if r.taken == len(r.text) {
 		if r.end == r.head {
 			return 0, io.EOF
-		} else if err := r.next(pageLines); err != nil {
+		}
+		if err := r.next(pageLines); err != nil {
 			r.taken = len(r.text)
 			return 0, err
-		} else if len(r.text) == 0 {
+		}
+		if len(r.text) == 0 {
 			return 0, &eventlog.DamageError{File: r.name(), Line: r.end.Line + 1, Cause: errTampered}
 		}
 	}

@@ -53,7 +53,8 @@ func (g *Guard) unexcused(found []Finding, path []string) ([]Finding, error) {
 		return found, nil
 	}
 	list, err := g.Allowed()
-	for line := range strings.Lines(strings.TrimPrefix(string(list), "\ufeff")) {
+	isLineEnd := func(r rune) bool { return r == '\n' || r == '\r' }
+	for line := range strings.FieldsFuncSeq(strings.TrimPrefix(string(list), "\ufeff"), isLineEnd) {
 		entry, _, _ := strings.Cut(line, "#")
 		entry = strings.TrimSpace(entry)
 		field, isField := strings.CutPrefix(entry, fieldEntry)

@@ -132,7 +132,8 @@ func TestFilesNamesAndTheAllowList(t *testing.T) {
 		"":                 {false, false},
 		"# " + fingerprint: {false, false},
 		"\ufeff" + fingerprint + " # a dummy\r\n": {true, false},
-		"\ngithub-pat\n": {true, true},
+		"# samples\rgithub-pat\r":                 {true, true},
+		"\ngithub-pat\n":                          {true, true},
 	} {
 		g := Guard{Allowed: func() ([]byte, error) { return []byte(list), nil }}
 		assert.Equal(t, passes, [2]bool{g.Name("id", token) == nil, g.Name("id", other) == nil}, "%q", list)
