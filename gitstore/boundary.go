@@ -48,7 +48,8 @@ func (w *writer) CloseRuns(ctx context.Context, finished []storeapi.Boundary, la
 		commits, err := w.repo.RunCommits(ctx, last)
 		if err != nil {
 			return "", err
-		} else if commit := commits[last]; commit != "" {
+		}
+		if commit := commits[last]; commit != "" {
 			if len(files) > 0 { // whoever closed the run may not have known of them
 				_, err = w.commitFiles(ctx, "include: files of run "+plain.Line(last)+"\n", files)
 			}
@@ -75,7 +76,8 @@ func (w *writer) CloseRuns(ctx context.Context, finished []storeapi.Boundary, la
 		})
 		if err != nil {
 			return "", err
-		} else if run.RunID == last || last == "" {
+		}
+		if run.RunID == last || last == "" {
 			closed = hash
 		}
 	}
@@ -180,7 +182,8 @@ func (r *Repo) RunCommits(ctx context.Context, runIDs ...string) (map[string]str
 			}
 			if id, ok := wanted[c.Trailer("Run-Id")]; ok {
 				commits[id] = c.Hash.String()
-				if delete(wanted, c.Trailer("Run-Id")); len(wanted) == 0 {
+				delete(wanted, c.Trailer("Run-Id"))
+				if len(wanted) == 0 {
 					break
 				}
 			}

@@ -94,7 +94,8 @@ func OpenUnchecked(dir string, opts Options) *Repo {
 	files := eventlog.FilesOptions{
 		Segmented: r.Segmented, SegmentBytes: opts.SegmentBytes, LockWait: opts.LockWait, Warn: opts.Warn,
 	}
-	if r.git, r.gitErr = git.Locate(root); r.gitErr == nil {
+	r.git, r.gitErr = git.Locate(root)
+	if r.gitErr == nil {
 		files.Local = r.git.Local()
 		files.Committed = r.committedSize
 		r.git.Patience = opts.LockWait
