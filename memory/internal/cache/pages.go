@@ -52,7 +52,7 @@ var registerVFS = sync.OnceValue(func() error {
 	*vfs = *at[sqlite3.Tsqlite3_vfs](systemVFS)
 	vfs.FzName = name
 	vfs.FszOsFile += int32(unsafe.Sizeof(checkedFile{}))
-	vfs.FxOpen = cast[uintptr](openFunc(openFile))
+	vfs.FxOpen = cast[uintptr, openFunc](openFile)
 	sqlite3.Xsqlite3_vfs_register(tls, address, 0) // if it fails, opening says that there is no such VFS
 	return nil
 })
@@ -78,8 +78,8 @@ func openFile(tls *libc.TLS, _, name, file uintptr, flags int32, flagsOut uintpt
 	checked := at[checkedFile](checkedAfter(file))
 	*checked = checkedFile{methods: system, systemRead: system.FxRead, systemWrite: system.FxWrite}
 	checked.methods.FiVersion = 1 // later versions can map the file, and so read around the check
-	checked.methods.FxRead = cast[uintptr](ioFunc(readPage))
-	checked.methods.FxWrite = cast[uintptr](ioFunc(writePage))
+	checked.methods.FxRead = cast[uintptr, ioFunc](readPage)
+	checked.methods.FxWrite = cast[uintptr, ioFunc](writePage)
 	opened.FpMethods = checkedAfter(file)
 	return code
 }
