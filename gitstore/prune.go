@@ -185,6 +185,9 @@ func (s *session) unsaved() (string, error) {
 		return changed[0] + " is not committed", nil
 	}
 	up, err := s.upstream("")
+	if err != nil && s.branch() != "" && s.repo.isManaged() { // nobody chose this folder, and there is nowhere to push to
+		return "", nil
+	}
 	if err != nil {
 		return "its branch is not pushed", nil
 	}

@@ -24,6 +24,8 @@ type SyncOptions struct {
 	Prefer Side
 	// Resend sends back the commits that were force-pushed away from the remote, or a branch that was deleted there.
 	Resend bool
+	// ReceiveOnly pushes nothing. Our commits are still replayed after the remote's.
+	ReceiveOnly bool
 }
 
 // Synced is what a sync did.
@@ -102,6 +104,9 @@ func (y *syncer) run(ctx context.Context) error {
 		}
 		if err != nil {
 			return err
+		}
+		if y.opts.ReceiveOnly {
+			return y.conclude(ctx, theirs)
 		}
 		if ours != theirs {
 			y.result.Sent, refused = inSession(y.repo, func(s *session) (int, error) { return s.Push(ctx, y.up.remote, y.up.branch, theirs, ours) })

@@ -87,6 +87,8 @@ func isHook(cmd *cobra.Command) bool {
 func (a *app) start(caller service.Caller) *service.Service {
 	a.config.Caller, a.config.Stdin, a.config.Stderr = caller, os.Stdin, os.Stderr
 	a.config.Warn, a.config.Progress = a.warn, a.progress.update
+	a.config.Note = a.note
+	a.config.Program, _ = os.Executable()
 	a.service = service.New(a.config)
 	return a.service.In(service.Scope{Run: a.config.Run, At: a.at, Printed: caller == service.Shell && !a.json})
 }
@@ -101,7 +103,9 @@ func (a *app) root() *cobra.Command {
 	}
 	root.SetOut(a.out)
 	flags, config := root.PersistentFlags(), &a.config
-	flags.StringVarP(&config.Dir, "directory", "C", "", "the agent repo (`DIR`); default $FOLDLOG_REPO, else the nearest at or above here")
+	flags.StringVarP(&config.Dir, "directory", "C", "", "the agent repo (`DIR`); default $FOLDLOG_REPO, else the nearest at or above here, else the default one")
+	flags.StringVar(&config.Branch, "branch", "", "work on this branch (`NAME`), whatever others use; default $FOLDLOG_BRANCH")
+	flags.BoolVar(&config.Sync, "sync", false, "sync with the remote first, and commit and push what is written")
 	flags.StringVar(&config.Store, "store", "", "work on a shared PostgreSQL log (`URL`, or none); default $FOLDLOG_STORE")
 	flags.StringVar(&config.Agent, "agent", "", "the agent in that store (`ID`); default $FOLDLOG_AGENT, else the repo's, else the only one")
 	flags.BoolVar(&a.json, "json", false, "print one JSON document")

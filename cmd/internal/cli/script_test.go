@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"os"
@@ -9,11 +10,14 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/tidwall/gjson"
 
+	"github.com/foldlog/foldlog/cmd/internal/autosync"
 	"github.com/foldlog/foldlog/cmd/internal/cli"
+	"github.com/foldlog/foldlog/gitstore"
 	"github.com/foldlog/foldlog/internal/agenttest"
 )
 
@@ -36,7 +40,7 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": exits, "json": jsonHas, "capture": capture, "append": appendFile,
+			"exits": exits, "json": jsonHas, "capture": capture, "append": appendFile, "settle": settle,
 			// sample DIR copies the sample agent, without a git repository.
 			"sample": func(ts *testscript.TestScript, _ bool, args []string) {
 				ts.Check(os.CopyFS(ts.MkAbs(args[0]), os.DirFS(sample)))
@@ -87,4 +91,11 @@ func capture(ts *testscript.TestScript, _ bool, args []string) {
 // append FILE FROM adds one file to the end of another.
 func appendFile(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(ts.ReadFile(args[0])+ts.ReadFile(args[1])), 0o666))
+}
+
+// settle DIR waits for the syncs that a repo has going in the background.
+func settle(ts *testscript.TestScript, _ bool, args []string) {
+	if !autosync.Of(gitstore.OpenUnchecked(ts.MkAbs(args[0]), gitstore.Options{})).Await(context.Background(), time.Minute) {
+		ts.Fatalf("%s is still syncing", args[0])
+	}
 }

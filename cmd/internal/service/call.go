@@ -26,6 +26,8 @@ type call struct {
 	// recorder writes as the call's actor, and in its run if the operation needs one.
 	recorder ledger.Recorder
 	actor    ledger.Actor // zero unless the call names one
+	learned  bool         // it may have written to the memory
+	synced   bool         // it has done its own syncing
 }
 
 func (s *Service) begin(ctx context.Context, about About) (c *call, err error) {
@@ -41,6 +43,12 @@ func (s *Service) begin(ctx context.Context, about About) (c *call, err error) {
 	}
 	l, err := s.Ledger(ctx)
 	if err != nil {
+		return nil, err
+	}
+	if err := c.checkBranch(ctx); err != nil {
+		return nil, err
+	}
+	if err := c.refresh(ctx, about); err != nil {
 		return nil, err
 	}
 	c.recorder = c.asActor(l.Recorder)
@@ -84,7 +92,10 @@ func (c *call) joinRun(ctx context.Context) (err error) {
 }
 
 // learner returns the memory, writing through the call's recorder.
-func (c *call) learner() *memory.Memory { return c.memory.In(c.recorder) }
+func (c *call) learner() *memory.Memory {
+	c.learned = true
+	return c.memory.In(c.recorder)
+}
 
 // pickRun returns the run to write in, or the empty id for none. It is the one
 // named; else the one open run that this service started; else the configured one; else the only open run.

@@ -83,15 +83,6 @@ func (s *session) inheritedActor() string {
 	return actor
 }
 
-func (s *session) namedDir() string { return cmp.Or(s.Dir, os.Getenv("FOLDLOG_REPO")) }
-
-func (s *session) repoDir() (string, error) {
-	if dir := s.namedDir(); dir != "" {
-		return dir, nil
-	}
-	return gitstore.Find(".")
-}
-
 func (s *session) openRepo(ctx context.Context) (*ledger.Ledger, error) {
 	opts, err := s.options()
 	if err != nil {
@@ -173,6 +164,8 @@ func (s *Service) admitPlace(about About) error {
 	case !shared && s.Agent != "":
 		err := Usage("an agent is named only in a shared store")
 		return remedy.Repeat(remedy.Repeat(err, "use a store", "store", "URL"), "name a repo", "directory", "DIR")
+	case (shared || s.Log != "") && (s.Sync || s.Branch != ""):
+		return Usage("sync and branch are for an agent's git repo, and not for a shared store or a bare log")
 	case shared && s.Log != "" && s.Store != "":
 		return Usage("a bare log cannot go with a store")
 	case shared && (about.git == needsRepo || about.git == makesRepo && s.Store != ""):

@@ -35,6 +35,8 @@ type About struct {
 	git   gitUse
 	// redacts is for what has already happened, so that refusing a secret would only lose the record.
 	redacts bool
+	// syncs says that it talks to the remote itself, so no sync need come before it.
+	syncs bool
 }
 
 // need is what is opened before an operation runs.
@@ -82,7 +84,12 @@ func Do[R any](ctx context.Context, s *Service, request Request[R]) (result R, e
 	if err != nil {
 		return result, err
 	}
-	if guarded, ok := request.(guarded); ok && s.Caller == Model {
+	result, err = perform(ctx, c, about, request)
+	return result, c.publish(ctx, about, err)
+}
+
+func perform[R any](ctx context.Context, c *call, about About, request Request[R]) (result R, err error) {
+	if guarded, ok := request.(guarded); ok && c.Caller == Model {
 		err = c.permitted(ctx, guarded, func(ctx context.Context) (err error) {
 			result, err = request.do(ctx, c)
 			return err

@@ -16,7 +16,9 @@ import (
 type Config struct {
 	Dir, Store, Agent string
 	Log               string // a bare log to read, or - for Stdin
+	Branch            string // the branch to work on, whichever the repo has checked out
 	NoCache, Redact   bool
+	Sync              bool          // sync around each call, whether or not the repo does so automatically
 	RetryFor          time.Duration // how long to wait for a store that is away; zero is its default
 
 	Caller Caller
@@ -27,10 +29,14 @@ type Config struct {
 	// Run is the run for calls that name none, unless this service has started exactly one that is still open.
 	Run ledger.ID
 
+	// Program is the foldlog command, which automatic sync starts. Without it, nothing syncs in the background.
+	Program string
+
 	// Stdin and Stderr are the shell's, for a log on stdin and for commands that are run.
 	Stdin    io.Reader
 	Stderr   io.Writer
 	Warn     func(message string)
+	Note     func(message string) // for what a person should know, though nothing is wrong
 	Progress func(step string, done, total int64)
 }
 
@@ -65,6 +71,9 @@ type session struct {
 	mu      sync.Mutex
 	started []ledger.ID // the runs that this service started, until they are seen to have finished
 	warned  []string
+	checked time.Time // when a read last asked whether the copy is stale
+
+	notedDefault sync.Once
 }
 
 // New returns a service that has opened nothing yet.

@@ -34,6 +34,7 @@ type standing struct {
 	Approvals []ledger.ID    `json:"approvals"` // that wait
 	LastRun   *fold.Run      `json:"last_run"`  // the last to finish
 	Memory    *memory.Counts `json:"memory,omitempty"`
+	Sync      *freshness     `json:"sync,omitempty"` // of a repo with a remote
 
 	HookTrouble []agents.Trouble `json:"hook_trouble"`
 
@@ -62,6 +63,9 @@ func (status) do(ctx context.Context, c *call) (s standing, err error) {
 	if repo := c.ledger.Repo(); repo != nil {
 		s.Agent, s.Dir = repo.AgentID(), repo.Dir()
 		s.Status, err = repo.Status()
+		if s.Upstream != "" {
+			s.Sync = c.freshness(repo)
+		}
 	}
 	if store := c.sharedStore(); store != nil {
 		s.Agent, s.Store = store.AgentID(), store.String()
@@ -101,6 +105,9 @@ func (s standing) printWith(out *screen.Screen, more [][]string) {
 	rows = append(rows, more...)
 	if s.Commit != "" || s.Branch != "" {
 		row("branch", describeBranch(s.Status))
+	}
+	if s.Sync != nil {
+		row("sync", s.Sync.String())
 	}
 	size := screen.Join(", ", plain.Count(s.Events, "event"), plain.Count(s.Nodes, "node"), plain.Count(s.Relations, "relation"))
 	row("log", size+uncommitted(s.UncommittedEvents, "event"))

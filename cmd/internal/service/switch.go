@@ -21,6 +21,9 @@ func (switchBranch) about() About {
 }
 
 func (r switchBranch) do(ctx context.Context, c *call) (switched, error) {
+	if c.boundBranch() != "" {
+		return switched{}, Usage("this call is bound to the branch %q, so it has no branch to switch", c.boundBranch())
+	}
 	before, err := c.Graph(ctx)
 	if err != nil {
 		return switched{}, err

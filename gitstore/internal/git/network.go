@@ -104,6 +104,15 @@ func (r *Repo) Track(ctx context.Context, branch, remote string) error {
 	if r.Setting("branch", branch, "remote") != "" {
 		return nil
 	}
+	return r.addSection(ctx, "branch", branch, setting{"remote", remote}, setting{"merge", Heads + branch})
+}
+
+// AddRemote names a remote, as `git remote add` does.
+func (r *Repo) AddRemote(ctx context.Context, name, url string) error {
+	return r.addSection(ctx, "remote", name, setting{"url", url}, setting{"fetch", "+" + Heads + "*:" + Remotes + name + "/*"})
+}
+
+func (r *Repo) addSection(ctx context.Context, section, subsection string, settings ...setting) error {
 	path := filepath.Join(r.Common, "config")
 	lock, err := r.lock(ctx, path)
 	if err != nil {
@@ -114,6 +123,10 @@ func (r *Repo) Track(ctx context.Context, branch, remote string) error {
 	if err != nil {
 		return err
 	}
-	quote := strings.NewReplacer(`"`, `\"`).Replace
-	return lock.commit(fmt.Appendf(text, "\n[branch \"%s\"]\n\tremote = \"%s\"\n\tmerge = \"%s\"\n", quote(branch), quote(remote), quote(Heads+branch)))
+	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace
+	text = fmt.Appendf(text, "\n[%s \"%s\"]\n", section, quote(subsection))
+	for _, s := range settings {
+		text = fmt.Appendf(text, "\t%s = \"%s\"\n", s.key, quote(s.value))
+	}
+	return lock.commit(text)
 }

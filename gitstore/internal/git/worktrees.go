@@ -66,6 +66,25 @@ func (d Dir) AddWorktree(draft, work, ref string) (Dir, error) {
 	return Locate(draft)
 }
 
+// Relink points a work tree that lies inside the repository, and the repository,
+// at each other again after they were moved or copied together.
+func (d Dir) Relink(work string) error {
+	link := filepath.Join(work, ".git")
+	text, err := os.ReadFile(link)
+	if err != nil {
+		return err
+	}
+	was := strings.TrimSpace(strings.TrimPrefix(string(text), "gitdir:"))
+	own := filepath.Join(d.Common, "worktrees", filepath.Base(was))
+	if was == filepath.ToSlash(own) {
+		return nil
+	}
+	if err := durable.WriteFile(filepath.Join(own, "gitdir"), []byte(filepath.ToSlash(link)+"\n"), 0o666); err != nil {
+		return err
+	}
+	return durable.WriteFile(link, []byte("gitdir: "+filepath.ToSlash(own)+"\n"), 0o666)
+}
+
 // worktreeFolder makes the folder in the repository for a new work tree. It replaces one that a killed attempt left.
 func (d Dir) worktreeFolder(link, ref string) (string, error) {
 	parent := filepath.Join(d.Common, "worktrees")
