@@ -29,6 +29,13 @@ func (r Recorder) At(when time.Time) Recorder {
 	return r
 }
 
+// Late returns a recorder that also writes in a run that has finished, for work
+// that is reported after its run's end. The next commit takes such records.
+func (r Recorder) Late() Recorder {
+	r.by.Late = true
+	return r
+}
+
 // Actor returns who the recorder writes as.
 func (r Recorder) Actor() Actor { return r.by.Actor }
 

@@ -1,6 +1,6 @@
 // Command bench measures foldlog against its baselines, all in one run.
 //
-//	go run ./cmd/internal/bench [-real AGENT_DIR] [-only fold,open,lineage,append,finish,history,hook,sync,fleet,context,memory,ranking,viewer,why] [-locomo DIR] [-conversations REPO] [-events N]
+//	go run ./cmd/internal/bench [-real AGENT_DIR] [-only fold,open,lineage,append,finish,history,hook,sync,otlp,fleet,context,memory,ranking,viewer,why] [-locomo DIR] [-conversations REPO] [-events N]
 package main
 
 import (
@@ -55,7 +55,7 @@ func main() {
 		measure func()
 	}{
 		{"fold", b.coldFold}, {"open", b.newProcess}, {"append", b.appends}, {"finish", b.finishes}, {"history", b.history}, {"hook", b.hooks}, {"lineage", b.loadedLineage},
-		{"sync", b.syncs}, {"fleet", b.fleet}, {"viewer", b.viewer}, {"context", b.briefings}, {"memory", b.recalls}, {"ranking", b.ranking}, {"why", b.why},
+		{"sync", b.syncs}, {"otlp", b.traces}, {"fleet", b.fleet}, {"viewer", b.viewer}, {"context", b.briefings}, {"memory", b.recalls}, {"ranking", b.ranking}, {"why", b.why},
 	} {
 		if *only == "" || slices.Contains(strings.Split(*only, ","), group.name) {
 			group.measure()

@@ -121,7 +121,7 @@ func (a *app) root() *cobra.Command {
 			a.addOperation(root, topic.Title, op)
 		}
 	}
-	root.AddCommand(a.viewCommand(), a.mcpCommand())
+	root.AddCommand(a.viewCommand(), a.mcpCommand(), a.otlpCommand())
 	a.addCompletions(root)
 	return root
 }

@@ -2,10 +2,8 @@ package cli
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -117,36 +115,21 @@ func (f *serveFlag) takeAddress(args []string) []string {
 
 func (a *app) serveView(ctx context.Context, address string, opts viewer.Options) error {
 	if address == anyPort {
-		address = ":0"
-	} else if !strings.Contains(address, ":") {
-		address = ":" + address
+		address = "0"
 	}
-	host, port, err := net.SplitHostPort(address)
-	if _, bad := strconv.ParseUint(port, 10, 16); err != nil || bad != nil {
-		return service.Usage("--serve needs PORT or HOST:PORT, with a port up to 65535, and got %q", strings.TrimPrefix(address, ":"))
-	}
-	host = cmp.Or(host, "127.0.0.1")
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(host, port))
+	at, err := resolve(address)
 	if err != nil {
 		return err
 	}
-	defer listener.Close()
-	bound := listener.Addr().(*net.TCPAddr)
-	if !bound.IP.IsLoopback() {
-		a.warn("anyone who can reach " + bound.String() + " can read the whole history; there is no password")
+	if !at.IP.IsLoopback() {
+		a.warn("anyone who can reach " + at.String() + " can read the whole history; there is no password")
 	}
-	if bound.IP.IsUnspecified() {
-		host = "localhost"
-	}
-	served := struct {
-		URL string `json:"url"`
-	}{"http://" + net.JoinHostPort(host, strconv.Itoa(bound.Port)) + "/"}
-	a.print(&service.Answer{Value: served, Print: func(out *screen.Screen) { out.Line("%s", served.URL) }})
-	if err := a.out.Flush(); err != nil {
+	listener, err := a.listen(at, "/")
+	if err != nil {
 		return err
 	}
 	a.note("Serving, read-only. Ctrl-C stops.")
-	return viewer.Serve(ctx, listener, host, a.service, opts)
+	return viewer.Serve(ctx, listener, at.host, a.service, opts)
 }
 
 func (a *app) exportView(ctx context.Context, file string, opts viewer.Options) error {

@@ -103,7 +103,7 @@ func (c *conversation) run(g *fold.Graph) (next ledger.ID, latest fold.Run) {
 		if !exists {
 			return next, latest
 		}
-		if run.Finished == nil {
+		if run.Finished == nil || c.via == viaOTLP { // a span that comes late joins its trace's run
 			return next, run
 		}
 		latest = run
@@ -124,7 +124,7 @@ func (c *conversation) recorder(ctx context.Context) (ledger.Recorder, error) {
 		if err != nil {
 			return ledger.Recorder{}, err
 		}
-		return run.At(c.step.Time), nil
+		return run.At(c.step.Time).Late(), nil
 	}
 	task := cmp.Or(latest.Task, "A conversation with "+c.source.Name)
 	if c.step.Kind == steps.Prompt {

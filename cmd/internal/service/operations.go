@@ -89,6 +89,7 @@ func Topics() []Topic {
 			Describe(stateHistory{}),
 		}},
 		{TopicAgents, append(forEachAgent(),
+			Describe(importOTLP{}),
 			Describe(importKB{}),
 			Describe(importPerstate{}),
 			Describe(Context{}),

@@ -22,6 +22,7 @@ type Author struct {
 	Run     fold.ID   // empty outside any run
 	Trigger string    // the event that a behavior responds to
 	At      time.Time // the zero time means now
+	Late    bool      // the run may have finished
 }
 
 // Pair is a record before it is checked: a domain event, its ops, or both.
@@ -108,6 +109,9 @@ func (p *Pair) Cause(g *fold.Graph, by Author) (string, error) {
 	switch {
 	case p.Kind == envelope.RunStarted || by.Trigger != "":
 		return by.Trigger, nil
+	case by.Late && Finished(g, by.Run):
+		run, _ := g.Run(by.Run)
+		return run.Started.EventID, nil
 	case by.Run != "":
 		return RunStart(g, by.Run)
 	case p.Kind == "" || envelope.MayBeRoot([]byte(p.Kind)):
