@@ -67,7 +67,7 @@ func publicNames(pkg *types.Package, line string) string {
 
 func spell(t types.Type) string {
 	// The names of parameters are no part of a promise.
-	unnamed := regexp.MustCompile(`(\(|, )\w+ ([^,)])`)
+	unnamed := regexp.MustCompile(`(\(|, )#?\w+ ([^,)])`)
 	return unnamed.ReplaceAllString(types.TypeString(t, func(p *types.Package) string { return strings.TrimPrefix(p.Path(), module) }), "$1$2")
 }
 
