@@ -192,7 +192,7 @@ func (w *world) git(m *machine, commands string) {
 		maps.DeleteFunc(w.withdrawn, func(mark string, _ bool) bool { return after[mark] })
 	}
 	dropsOlderCommit := commands == "pull --rebase" || commands == "revert --no-edit HEAD~1"
-	if dropsOlderCommit { // status looks only for the newest record
+	if dropsOlderCommit { // status can miss the loss of a commit that is not the newest
 		for _, mark := range before.records().notIn(after) {
 			m.unwatched[mark] = true
 		}
