@@ -107,7 +107,7 @@ func TestSyncPassesOnNoDamageButItsRepair(t *testing.T) {
 			clone := func(dir string) *ledger.Ledger {
 				l, err := ledger.Restore(t.Context(), ledger.Source{URL: f.remote}, dir, ledger.Options{})
 				require.NoError(t, err)
-				t.Cleanup(func() { l.Close() })
+				t.Cleanup(func() { _ = l.Close() })
 				return l
 			}
 			careless, reader := clone(dir), clone(t.TempDir())

@@ -25,7 +25,7 @@ func logOf(t testing.TB, ids ...string) eventlog.Reader {
 	require.NoError(t, os.WriteFile(path, lines, 0o666))
 	log, err := eventlog.OpenLog(path, nil)
 	require.NoError(t, err)
-	t.Cleanup(func() { log.Close() })
+	t.Cleanup(func() { _ = log.Close() })
 	return log
 }
 
