@@ -368,3 +368,12 @@ func TestAForkThatDiedBeforeItsFolderCanBeRepeated(t *testing.T) {
 	sound(t, spec.Dir)
 	assert.ErrorIs(t, errOf(l.Fork(t.Context(), ledger.ForkSpec{Name: "trial"})), ledger.ErrExists)
 }
+
+func TestStatusSeesALogThatChangedButKeptItsSize(t *testing.T) {
+	t.Parallel()
+	l, dir := newAgent(t)
+	workRun(t, l, "first")
+	edit(t, dir, logPath, "in first", "in other")
+	assert.Contains(t, lacking(t, l), "no longer starts with its committed version")
+	git(t, dir, "restore", logPath)
+}

@@ -105,7 +105,11 @@ func (r *Repo) logStatus(status *Status) error {
 	return err
 }
 
-// countUncommitted goes by sizes, and reads the committed part only if they do not fit.
+// trustSizeAbove is more than any segment holds. A smaller file is compared with its commit, because new
+// records can have the very size of those that git took away. A larger one is compared only if its size does not fit.
+const trustSizeAbove = 16 << 20
+
+// countUncommitted counts the events and facts that HEAD lacks.
 func (s *session) countUncommitted(status *Status) error {
 	first, err := s.lastSegment(s.head.Tree)
 	if err == nil {
@@ -143,7 +147,7 @@ func (s *session) countLines(name string, status *Status, count func(line []byte
 	if file, err := os.Open(s.repo.path(name)); err == nil {
 		defer file.Close()
 		var end [2]byte
-		if _, err := file.ReadAt(end[:], size-2); size == 0 || err == nil && string(end[:]) == "}\n" {
+		if _, err := file.ReadAt(end[:], size-2); size > trustSizeAbove && err == nil && string(end[:]) == "}\n" {
 			rest = io.NewSectionReader(file, size, 1<<62)
 		}
 	}
