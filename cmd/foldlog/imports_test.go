@@ -78,3 +78,22 @@ func TestDirectImports(t *testing.T) {
 		}
 	}
 }
+
+func TestTheApplicationRunsOneWay(t *testing.T) {
+	waysIn := []string{"cli", "stream", "mcp", "viewer", "otlp"}
+	for folder, imports := range goList(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...") {
+		name, inApplication := strings.CutPrefix(folder, "cmd/internal/")
+		for path := range strings.FieldsSeq(imports) {
+			own := strings.TrimPrefix(path, module)
+			switch {
+			case inApplication && slices.Contains(waysIn, name):
+				assert.NotContains(t, []string{"gitstore", "pgstore", "conformance"}, own, "%s goes round the service", folder)
+			case inApplication && name != "bench":
+				assert.NotContains(t, waysIn, strings.TrimPrefix(own, "cmd/internal/"), "%s imports a way in", folder)
+				assert.NotEqual(t, "cmd/internal/service", own, "%s is beneath the service", folder)
+			case top(folder) == "internal" && !strings.HasSuffix(folder, "test") && own != path:
+				assert.Contains(t, []string{"internal", "eventlog", "fold"}, top(own), "%s imports %s", folder, own)
+			}
+		}
+	}
+}
