@@ -3,6 +3,7 @@ package agenttest
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -20,12 +21,20 @@ func Promised(t *testing.T, listing string, lines []string) {
 	require.NoError(t, err)
 	promised := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' })
 	if os.Getenv("FOLDLOG_PROMISE") != "" {
-		promised = slices.Compact(slices.Sorted(slices.Values(slices.Concat(promised, lines))))
+		promised = slices.Compact(slices.Sorted(slices.Values(slices.Concat(promised, lacking(lines, promised)))))
 		require.NoError(t, os.WriteFile(path, []byte(strings.Join(promised, "\n")+"\n"), 0o644))
-	}
-	lacking := func(wanted, among []string) string {
-		return strings.Join(slices.DeleteFunc(slices.Clone(wanted), func(line string) bool { return slices.Contains(among, line) }), "\n")
 	}
 	assert.Empty(t, lacking(promised, lines), "%s promises these, and they are gone or changed", listing)
 	assert.Empty(t, lacking(lines, promised), "these are new; if they are to be kept for ever, add them to %s with FOLDLOG_PROMISE=1 go test ./... -run Promised", listing)
+}
+
+// resultNames are those that the compiler gives the results of some functions. They are no part of a promise.
+var resultNames = regexp.MustCompile(`#rv\d+ `)
+
+func lacking(wanted, among []string) []string {
+	present := map[string]bool{}
+	for _, line := range among {
+		present[resultNames.ReplaceAllString(line, "")] = true
+	}
+	return slices.DeleteFunc(slices.Clone(wanted), func(line string) bool { return present[resultNames.ReplaceAllString(line, "")] })
 }
