@@ -34,7 +34,11 @@ func (r *Repo) withRemedy(err error) error {
 	case damage.Line > 0:
 		return repairable(err)
 	}
-	for _, mend := range eventlog.Remedies(r.checkPresent(damage.File)) {
+	cause := r.checkPresent(damage.File)
+	if cause == nil && r.gitErr == nil {
+		cause = r.idle() // a stopped rebase can leave a gap between segments
+	}
+	for _, mend := range eventlog.Remedies(cause) {
 		err = mend.On(err)
 	}
 	return err
