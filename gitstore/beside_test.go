@@ -149,6 +149,21 @@ func TestAPartialCloneNamesTheFetchThatItNeeds(t *testing.T) {
 	git(t, clone, "fetch", "--refetch", "--no-filter")
 }
 
+func TestAPartialCloneMerges(t *testing.T) {
+	t.Parallel()
+	l, dir := newAgent(t)
+	git(t, dir, "switch", "--create", "bolder")
+	wholeRun(t, l)
+	git(t, dir, "switch", "main")
+	git(t, dir, "config", "uploadpack.allowFilter", "true")
+	clone := t.TempDir()
+	git(t, clone, "clone", "--no-local", "--filter=blob:none", dir, ".")
+	merged, err := agenttest.Open(t, clone, ledger.Options{}).Merge(t.Context(), ledger.MergeSpec{Branch: "origin/bolder"})
+	require.NoError(t, err)
+	assert.Len(t, merged.Runs, 1)
+	git(t, clone, "fetch", "--refetch", "--no-filter")
+}
+
 func TestUnknownRepositoryFormatsTakeNoWrites(t *testing.T) {
 	t.Parallel()
 	for config, want := range map[string]string{

@@ -27,6 +27,9 @@ func (w *writer) Incoming(ctx context.Context, branch string) (*storeapi.Incomin
 		if branch == s.branch() {
 			return nil, fmt.Errorf("%w: %s is the current branch", eventlog.ErrInvalid, branch)
 		}
+		if err := s.Complete(ctx, "origin", tip.Hash); err != nil {
+			return nil, err
+		}
 		theirs, err := s.streams(tip.Tree)
 		ours := appended{}
 		for _, stream := range [...]eventlog.Stream{eventlog.Events, eventlog.Facts, journalPath} {

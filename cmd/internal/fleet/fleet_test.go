@@ -2,6 +2,7 @@ package fleet_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -44,6 +45,10 @@ func TestMain(m *testing.M) {
 		l, err := ledger.Open(ctx, os.Getenv(publisherDir), small)
 		if err == nil {
 			_, err = fleet.Publish(ctx, store, l, nil)
+		} else if errors.Is(err, ledger.ErrNotFound) {
+			_, err = fleet.PublishNew(ctx, store, os.Getenv(publisherDir), small, func(_ string, done, _ int64) {
+				fmt.Println(done)
+			})
 		}
 		if err != nil {
 			log.Fatal(err)
@@ -68,6 +73,7 @@ func TestFleet(t *testing.T) {
 		"divergence is refused":            divergence,
 		"a failed load leaves nothing":     failedLoad,
 		"a publish can be killed":          killedPublish,
+		"also into a new folder":           killedPublishIntoNew,
 		"line endings are no divergence":   lineEndings,
 		"identity changes beside a worker": identityChange,
 		"a row cannot name any file":       strayPath,
@@ -213,6 +219,29 @@ func killedPublish(s site) {
 	assert.Equal(s, len(want), journal())
 	assert.True(s, s.text(s.store) == s.text(s.repo.Store()))
 	assert.Empty(s, agenttest.Git(s, dir, "status", "--porcelain"))
+}
+
+func killedPublishIntoNew(s site) {
+	s.load()
+	for n := range 12 {
+		s.run(s.worker, fmt.Sprint("run", n), 40)
+	}
+	dir := filepath.Join(s.TempDir(), "builder")
+	cmd := exec.CommandContext(s.Context(), os.Args[0])
+	cmd.Env, cmd.Stderr = append(os.Environ(), publisherURL+"="+s.url, publisherDir+"="+dir), os.Stderr
+	progress, err := cmd.StdoutPipe()
+	require.NoError(s, err)
+	require.NoError(s, cmd.Start())
+	_, err = progress.Read(make([]byte, 1))
+	require.NoError(s, err)
+	_ = cmd.Process.Kill()
+	_ = cmd.Wait()
+
+	if _, err := ledger.Open(s.Context(), dir, small); errors.Is(err, ledger.ErrNotFound) {
+		_, err = fleet.PublishNew(s.Context(), s.store, dir, small, nil)
+		require.NoError(s, err)
+	}
+	assert.True(s, s.text(s.store) == s.text(agenttest.Open(s, dir, small).Store()), "it is whole, or was absent and is now")
 }
 
 func lineEndings(s site) {
