@@ -170,6 +170,15 @@ type treeReader struct {
 	tree   git.Hash
 }
 
+// ReadFile implements [eventlog.ContentReader].
+func (t treeReader) ReadFile(path string) ([]byte, error) {
+	data, err := inSession(t.repo, func(s *session) ([]byte, error) { return s.ReadFile(t.tree, path) })
+	if data == nil && err == nil {
+		err = fmt.Errorf("%s:%s %w", t.branch, path, eventlog.ErrNotFound)
+	}
+	return data, err
+}
+
 // Read visits all or nothing, because a commit does not grow.
 func (t treeReader) Read(ctx context.Context, stream eventlog.Stream, from eventlog.Cursor, visit func(eventlog.Part) error) (eventlog.Cursor, error) {
 	end := eventlog.Cursor{Offset: 1}

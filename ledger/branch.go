@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"time"
 
 	"github.com/foldlog/foldlog/eventlog"
@@ -101,10 +102,11 @@ func (l *Ledger) branchGraph(ctx context.Context, branch string) (*fold.Graph, e
 // ForkInMemory returns a copy of the agent, as of an event or run or else now,
 // that obeys the same rules and writes nothing to disk. Try something, and close it.
 func (l *Ledger) ForkInMemory(ctx context.Context, atID string) (*Ledger, error) {
-	g, err := l.Graph(ctx)
-	if err == nil {
-		g, err = at(g, atID)
+	whole, err := l.Graph(ctx)
+	if err != nil {
+		return nil, err
 	}
+	g, err := at(whole, atID)
 	if err != nil {
 		return nil, err
 	}
@@ -140,6 +142,7 @@ func (l *Ledger) ForkInMemory(ctx context.Context, atID string) (*Ledger, error)
 		return nil, err
 	}
 	fork.source = l
+	fork.past.inMemory = &recording{fork: eventlog.NewID("fork"), graph: whole, bodies: &l.bodies, until: math.MaxInt64}
 	return fork, nil
 }
 

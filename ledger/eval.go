@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/ledger/internal/record"
 	"github.com/foldlog/foldlog/ledger/internal/write"
 )
 
@@ -23,12 +25,7 @@ type Eval struct {
 
 // RecordEval records an eval. Outside a run it must name its patch.
 func (r Recorder) RecordEval(ctx context.Context, eval Eval) (ID, error) {
-	d := newDraft("eval.finished", fold.KindEval, eval.ID)
-	d.required("command", eval.Command)
-	d.status(eval.Status)
-	d.number("score", eval.Score)
-	d.metadata(eval.Metadata)
-	d.from(eval.Patch, fold.ValidatedBy, fold.KindPatch)
+	d := evalDraft(eval)
 	return r.createWith(ctx, d, func(t *write.Tx) error {
 		artifacts := slices.Clone(eval.Artifacts)
 		if len(eval.Output) > 0 {
@@ -39,4 +36,24 @@ func (r Recorder) RecordEval(ctx context.Context, eval Eval) (ID, error) {
 		}
 		return d.stage(t, r.by)
 	})
+}
+
+func evalDraft(eval Eval) *draft {
+	d := newDraft("eval.finished", fold.KindEval, eval.ID)
+	d.required("command", eval.Command)
+	d.status(eval.Status)
+	d.number("score", eval.Score)
+	d.metadata(eval.Metadata)
+	d.from(eval.Patch, fold.ValidatedBy, fold.KindPatch)
+	return d
+}
+
+// evalResult returns the event and the props that give a started eval its result.
+func evalResult(id ID, status Status, score *float64) (record.Pair, rawjson.Object, error) {
+	d := &draft{kind: fold.KindEval, payload: rawjson.Object{}.Text("eval_id", string(id))}
+	if d.status(status) == Started {
+		d.fail("Started is no result")
+	}
+	d.number("score", score)
+	return record.Pair{Kind: "eval.status_changed", Payload: d.payload.Raw("reason", nil), About: id}, d.props, d.err
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/foldlog/foldlog/ledger/internal/gate"
 	"github.com/foldlog/foldlog/ledger/internal/record"
 	"github.com/foldlog/foldlog/ledger/internal/state"
+	"github.com/foldlog/foldlog/ledger/internal/step"
 	"github.com/foldlog/foldlog/ledger/internal/write"
 )
 
@@ -68,6 +69,8 @@ type Ledger struct {
 	// source is the ledger that an in-memory fork takes older content from.
 	source      *Ledger
 	documents   state.Documents
+	bodies      step.Bodies
+	past        past
 	behaviors   behaviors
 	projections sync.Map // of each Projection, by its path
 }
@@ -124,7 +127,7 @@ func open(ctx context.Context, store eventlog.Store, opts Options, rules *gate.R
 	}
 	l.log = log
 	l.Recorder = Recorder{ledger: l, by: record.Author{Actor: actor}}
-	l.documents.Content = l.Content
+	l.documents.Content, l.bodies.Content = l.Content, l.Content
 	return l, nil
 }
 

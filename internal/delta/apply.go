@@ -61,10 +61,15 @@ func (e edit) splice(target *tree) bool {
 		target.items = slices.Replace(target.items, e.At, e.At+e.Cut, insert.items...)
 		return true
 	}
-	text := gjson.Parse(target.raw)
-	if text.Type != gjson.String || !rawjson.IsString(e.Insert) || !fits(len(text.Str)) {
+	if target.open() || target.raw[0] != '"' || !rawjson.IsString(e.Insert) {
 		return false
 	}
-	target.raw = string(rawjson.AppendString(nil, text.Str[:e.At]+gjson.ParseBytes(e.Insert).Str+text.Str[e.At+e.Cut:]))
+	if target.text == nil {
+		target.text = append([]byte{}, gjson.Parse(target.raw).Str...)
+	}
+	if !fits(len(target.text)) {
+		return false
+	}
+	target.text = slices.Replace(target.text, e.At, e.At+e.Cut, []byte(gjson.ParseBytes(e.Insert).Str)...)
 	return true
 }

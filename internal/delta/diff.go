@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
@@ -61,7 +62,52 @@ func (d *differ) value(path []string, a, b *tree) {
 	}
 }
 
+// text edits around the longest runs that it finds unchanged, so that a prompt
+// whose first line and last line both changed does not cost all that is between.
 func (d *differ) text(path []string, a, b string) {
+	done := 0 // how much of the text is as b has it
+	for a != b {
+		inA, inB, length := sharedRun(a, b)
+		if length == 0 {
+			d.replace(path, done, a, b)
+			return
+		}
+		d.replace(path, done, a[:inA], b[:inB])
+		a, b, done = a[inA+length:], b[inB+length:], done+inB+length
+	}
+}
+
+// sharedRun finds some text that both have, early in b. It looks for a few
+// samples of b at doubling distances, so texts with nothing in common cost little.
+func sharedRun(a, b string) (inA, inB, length int) {
+	const reach = 256 << 10 // how far into a a sample is looked for, beyond its own place
+	for inB = 0; inB+worthOpening <= len(b); inB += max(worthOpening, inB) {
+		inA = strings.Index(a[:min(len(a), inB+reach)], b[inB:inB+worthOpening])
+		if inA < 0 {
+			continue
+		}
+		for inA > 0 && inB > 0 && a[inA-1] == b[inB-1] {
+			inA, inB = inA-1, inB-1
+		}
+		for !utf8.RuneStart(b[inB]) {
+			inA, inB = inA+1, inB+1
+		}
+		for inA+length < len(a) && inB+length < len(b) && a[inA+length] == b[inB+length] {
+			length++
+		}
+		for inB+length < len(b) && !utf8.RuneStart(b[inB+length]) {
+			length--
+		}
+		return inA, inB, length
+	}
+	return 0, 0, 0
+}
+
+// replace makes one edit of a into b, which lie at an offset in the text.
+func (d *differ) replace(path []string, offset int, a, b string) {
+	if a == b {
+		return
+	}
 	head, tail := 0, 0
 	for head < min(len(a), len(b)) && a[head] == b[head] {
 		head++
@@ -75,7 +121,7 @@ func (d *differ) text(path []string, a, b string) {
 	for tail > 0 && !utf8.RuneStart(b[len(b)-tail]) {
 		tail--
 	}
-	d.splice(path, head, len(a)-head-tail, rawjson.AppendString(nil, b[head:len(b)-tail]))
+	d.splice(path, offset+head, len(a)-head-tail, rawjson.AppendString(nil, b[head:len(b)-tail]))
 }
 
 // array walks both lists, and at a difference takes the shortest way back into step.

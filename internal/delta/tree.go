@@ -20,6 +20,7 @@ type tree struct {
 	raw     string           // empty once it is open
 	members map[string]*tree // nil for an open array
 	items   []*tree
+	text    []byte // of a string that was edited; it then stands in place of raw
 }
 
 func parse(text []byte) *tree { return &tree{raw: strings.TrimSpace(string(text))} }
@@ -60,6 +61,8 @@ func (t *tree) child(key string) *tree {
 // encode writes the value. With deep, it also respells what nobody opened.
 func (t *tree) encode(out []byte, deep bool) []byte {
 	switch {
+	case t.text != nil:
+		return rawjson.AppendString(out, t.text)
 	case t.raw != "" && (!deep || !t.open()):
 		if deep && t.raw[0] == '"' {
 			return rawjson.AppendString(out, gjson.Parse(t.raw).Str)

@@ -11,6 +11,7 @@ import (
 	"github.com/foldlog/foldlog/internal/rawjson"
 	"github.com/foldlog/foldlog/internal/storeapi"
 	"github.com/foldlog/foldlog/ledger/internal/state"
+	"github.com/foldlog/foldlog/ledger/internal/step"
 )
 
 // picker chooses the incoming lines that a merge takes.
@@ -63,6 +64,8 @@ func (p *picker) addEvent(text []byte, e *envelope.Event) {
 		revision, parent := state.Names(op)
 		ids = append(ids, revision)
 		needs = append(needs, string(op.ID), string(op.To), parent)
+		bodies, bases := step.Names(op.Data)
+		ids, needs = append(ids, bodies...), append(needs, bases...)
 	}
 	if e.IsOps() {
 		ids = append(ids, string(e.Cause))

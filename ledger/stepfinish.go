@@ -1,0 +1,125 @@
+package ledger
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"strings"
+
+	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/internal/envelope"
+	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/ledger/internal/record"
+	"github.com/foldlog/foldlog/ledger/internal/step"
+	"github.com/foldlog/foldlog/ledger/internal/write"
+)
+
+// StepResult is how a step ended.
+type StepResult struct {
+	Output json.RawMessage
+	// Error says why it has no result. Such a step is not replayed.
+	Error string
+	StepReport
+}
+
+// ending is a result with its output checked.
+type ending struct {
+	StepResult
+	output   step.Value
+	replayed bool
+}
+
+// FinishStep is the second half of [Step]. It returns the step with the output to
+// go on with: the one given, secrets and all, unless another caller finished it first.
+func (r Recorder) FinishStep(ctx context.Context, id ID, result StepResult) (finished StepRecord, err error) {
+	output, err := step.Parse(step.Output, result.Output)
+	if err != nil {
+		return finished, err
+	}
+	err = r.ledger.write(ctx, write.Grouped, func(t *write.Tx) (err error) {
+		finished, err = r.finishStep(t, id, ending{StepResult: result, output: output})
+		return err
+	})
+	finished.Input = nil
+	return finished, err
+}
+
+func (r Recorder) finishStep(t *write.Tx, id ID, end ending) (StepRecord, error) {
+	node, err := t.Graph.Require(id)
+	if err != nil {
+		return StepRecord{}, err
+	}
+	s, isStep := StepOf(node)
+	if !isStep {
+		return s, errNoStep(node)
+	}
+	if s.Finished {
+		t.RelyOnLog()
+		if s.replayable() {
+			return readStep(&r.ledger.bodies, t.Graph, node)
+		}
+		s.Output = bytes.Clone(end.output.JSON)
+		return s, nil
+	}
+	r.by.Run = s.Run
+	p, err := r.endOfStep(t, node, end)
+	if err == nil {
+		err = t.Record(r.by, p)
+	}
+	node, _ = t.Graph.Node(id)
+	s, _ = StepOf(node)
+	s.Output = bytes.Clone(end.output.JSON)
+	return s, err
+}
+
+// endOfStep returns the pair that finishes a step.
+func (r Recorder) endOfStep(t *write.Tx, node fold.Node, end ending) (p record.Pair, err error) {
+	guard := t.Guard()
+	output, redacted, err := end.output.Safe(*guard)
+	if err != nil {
+		return p, err
+	}
+	guard.Redact = true // an error's text can no more be asked for again than an output
+	own, err := guard.JSON(rawjson.Clean(rawjson.Object{}.Nullable("error", end.Error)))
+	if err != nil {
+		return p, err
+	}
+	if end.replayed {
+		own = rawjson.Object(own).Raw("replayed", []byte("true"))
+	}
+	summary, failed := rawjson.Text(own, "error")
+	if !failed {
+		summary = step.Summary(output)
+	}
+	p, props, err := end.describe(node, summary)
+	if err != nil {
+		return p, err
+	}
+	body, files := r.ledger.bodies.Make(t.Graph, node.Kind, step.Output, output)
+	body.Redacted = redacted
+	p.Vetted[0], err = withBody(t, props.Raw(step.Prop, own), step.Output, body)
+	p.Ops = append([]envelope.Op{record.Update(node.ID, p.Vetted[0])}, attachBody(node.ID, step.Output, files)...)
+	p.Files, p.About = files, node.ID
+	return p, err
+}
+
+// describe returns the event of an ending, and the props that any call or eval would have.
+func (end ending) describe(node fold.Node, summary string) (record.Pair, rawjson.Object, error) {
+	if node.Kind == fold.KindEval {
+		if end.Error != "" {
+			end.Status = Errored
+		}
+		return evalResult(node.ID, end.Status, end.Score)
+	}
+	props := rawjson.Object{}.Text("output_summary", summary)
+	if node.Kind == fold.KindToolCall {
+		props = props.Raw("success", boolJSON(new(end.Error == "" && canonical(fold.KindEval, end.Status) != Failed)))
+	}
+	metadata, err := withUsage(nil, end.Usage)
+	if len(metadata) > 0 {
+		props = props.Raw("metadata", metadata)
+	}
+	callee := strings.TrimSuffix(node.Kind, "_call")
+	payload := rawjson.Object{}.Text("id", string(node.ID)).Text("run_id", node.Text("run_id")).Text(callee, node.Text(callee))
+	return record.Pair{Kind: callee + ".finished", Payload: rawjson.Merge(payload, props)}, props, err
+}
