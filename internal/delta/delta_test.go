@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -101,6 +102,22 @@ func TestEditsAreAboutTheChange(t *testing.T) {
 		"text grows":       doc(list, text+"more"),
 	} {
 		assert.Less(t, len(roundTrip(t, doc(list, text), to)), 200, name)
+	}
+}
+
+func TestScatteredEditsOfALongText(t *testing.T) {
+	r, letters := rand.New(rand.NewPCG(1, 2)), []rune("aéè日本😀😁\n")
+	for range 300 {
+		text := make([]rune, 4000)
+		for i := range text {
+			text[i] = letters[r.IntN(len(letters))]
+		}
+		from, _ := json.Marshal(string(text))
+		for _, at := range []int{3990, 2000 + r.IntN(1000), r.IntN(10)} {
+			text = slices.Replace(text, at, at+r.IntN(5), letters[r.IntN(len(letters)):]...)
+		}
+		to, _ := json.Marshal(string(text))
+		assert.Less(t, len(roundTrip(t, from, to)), 400)
 	}
 }
 

@@ -65,6 +65,8 @@ func (d *differ) value(path []string, a, b *tree) {
 // text edits around the longest runs that it finds unchanged, so that a prompt
 // whose first line and last line both changed does not cost all that is between.
 func (d *differ) text(path []string, a, b string) {
+	tail := sharedTail(a, b)
+	a, b = a[:len(a)-tail], b[:len(b)-tail]
 	done := 0 // how much of the text is as b has it
 	for a != b {
 		inA, inB, length := sharedRun(a, b)
@@ -108,20 +110,26 @@ func (d *differ) replace(path []string, offset int, a, b string) {
 	if a == b {
 		return
 	}
-	head, tail := 0, 0
+	head := 0
 	for head < min(len(a), len(b)) && a[head] == b[head] {
 		head++
 	}
 	for head > 0 && head < len(b) && !utf8.RuneStart(b[head]) {
 		head--
 	}
-	for head+tail < min(len(a), len(b)) && a[len(a)-1-tail] == b[len(b)-1-tail] {
+	tail := sharedTail(a[head:], b[head:])
+	d.splice(path, offset+head, len(a)-head-tail, rawjson.AppendString(nil, b[head:len(b)-tail]))
+}
+
+// sharedTail counts the bytes of the whole characters that both texts end with.
+func sharedTail(a, b string) (tail int) {
+	for tail < min(len(a), len(b)) && a[len(a)-1-tail] == b[len(b)-1-tail] {
 		tail++
 	}
 	for tail > 0 && !utf8.RuneStart(b[len(b)-tail]) {
 		tail--
 	}
-	d.splice(path, offset+head, len(a)-head-tail, rawjson.AppendString(nil, b[head:len(b)-tail]))
+	return tail
 }
 
 // array walks both lists, and at a difference takes the shortest way back into step.
