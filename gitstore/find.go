@@ -8,20 +8,21 @@ import (
 
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/internal/remedy"
+	"github.com/foldlog/foldlog/internal/worktree"
 )
 
 // Beside is the folder of a project that holds its agent repo, apart from the project's own history.
 const Beside = ".foldlog"
 
 // Find returns the nearest agent repo at or above dir.
-// A folder that is none may hold one, named [Beside].
+// A folder that is none may hold one, named [Beside]. A linked work tree of a project has the project's.
 func Find(dir string) (string, error) {
 	start, err := filepath.Abs(dir)
 	if err != nil {
 		return "", err
 	}
 	for dir := range upwards(start) {
-		for _, candidate := range [...]string{dir, filepath.Join(dir, Beside)} {
+		for _, candidate := range [...]string{dir, filepath.Join(dir, Beside), filepath.Join(worktree.Counterpart(dir), Beside)} {
 			if isAgentRepo(candidate) {
 				return candidate, nil
 			}

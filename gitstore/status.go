@@ -206,6 +206,10 @@ func (s *session) upstream(remote string) (upstream, error) {
 	if s.Setting("remote", up.remote, "url") == "" {
 		return up, remedy.Run(fmt.Errorf("remote %q %w", up.remote, eventlog.ErrNotFound), "add it", "git", "remote", "add", up.remote, "URL")
 	}
+	// The remote of a project lends an agent one branch. Its others are the project's.
+	if only := s.Setting("remote", up.remote, "onlyBranch"); only != "" && only != branch {
+		return up, fmt.Errorf("%w: only the branch %s syncs with %s, and this is %s", eventlog.ErrConflict, only, up.remote, branch)
+	}
 	return up, nil
 }
 

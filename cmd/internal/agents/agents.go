@@ -8,8 +8,10 @@ import (
 
 	"github.com/foldlog/foldlog/cmd/internal/agents/claudecode"
 	"github.com/foldlog/foldlog/cmd/internal/agents/codex"
+	"github.com/foldlog/foldlog/cmd/internal/agents/gemini"
 	"github.com/foldlog/foldlog/cmd/internal/agents/internal/settings"
 	"github.com/foldlog/foldlog/cmd/internal/agents/internal/wire"
+	"github.com/foldlog/foldlog/cmd/internal/agents/opencode"
 	"github.com/foldlog/foldlog/cmd/internal/ingest"
 	"github.com/foldlog/foldlog/cmd/internal/steps"
 )
@@ -24,7 +26,11 @@ type Agent interface {
 	ReadHook(payload wire.Payload) steps.Delivery
 	// AddContext returns what a hook prints to put text before the model.
 	AddContext(event, text string) []byte
+}
 
+// Reader is an agent whose transcripts can be read.
+type Reader interface {
+	Agent
 	// IsTranscript reports whether a file in a folder, given by its slashed path from there, is a conversation.
 	IsTranscript(name string) bool
 	// Subagents returns the files that are read along with a transcript.
@@ -37,6 +43,8 @@ type Agent interface {
 var All = []Agent{
 	claudecode.Agent{},
 	codex.Agent{},
+	gemini.Agent{},
+	opencode.Agent{},
 }
 
 // Named returns the agent with an id, or nil.
@@ -50,9 +58,13 @@ func Named(id string) Agent {
 }
 
 func sourceOf(agent Agent) ingest.Source {
-	read := func(part io.Reader, from steps.Setting, visit func(steps.Step) error) error {
-		_, err := Read(agent, part, from, visit)
-		return err
+	source := ingest.Source{ID: agent.Profile().ID, Name: agent.Profile().Name}
+	if reader, reads := agent.(Reader); reads {
+		source.Subagents = reader.Subagents
+		source.Read = func(part io.Reader, from steps.Setting, visit func(steps.Step) error) error {
+			_, err := Read(reader, part, from, visit)
+			return err
+		}
 	}
-	return ingest.Source{ID: agent.Profile().ID, Name: agent.Profile().Name, Read: read}
+	return source
 }

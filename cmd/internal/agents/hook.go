@@ -14,16 +14,20 @@ import (
 
 	"github.com/foldlog/foldlog/cmd/internal/agents/internal/wire"
 	"github.com/foldlog/foldlog/cmd/internal/briefing"
+	"github.com/foldlog/foldlog/cmd/internal/hints"
 	"github.com/foldlog/foldlog/cmd/internal/ingest"
 	"github.com/foldlog/foldlog/cmd/internal/steps"
 	"github.com/foldlog/foldlog/gitstore"
 	"github.com/foldlog/foldlog/internal/envelope"
 	"github.com/foldlog/foldlog/ledger"
+	"github.com/foldlog/foldlog/memory"
 )
 
 const (
 	// Patience bounds a hook's wait for its payload, for the search index, and for another writer.
-	Patience        = 5 * time.Second
+	Patience = 5 * time.Second
+	// hintPatience bounds the search for hints, since a person is waiting.
+	hintPatience    = 2 * time.Second
 	maxPayloadBytes = 64 << 20
 )
 
@@ -43,7 +47,7 @@ func Receive(agent Agent, stdin io.Reader) (d steps.Delivery, err error) {
 		return d, fmt.Errorf("%w payload: it has no hook_event_name", ledger.ErrInvalid)
 	case d.Kind != 0 && strings.TrimSpace(d.Session) == "":
 		return d, fmt.Errorf("%w payload: it has no session_id", ledger.ErrInvalid)
-	case d.Kind == steps.Call && d.Tool == "":
+	case d.Kind == steps.Call && d.Tool == "" && !d.ResultOnly:
 		return d, fmt.Errorf("%w payload: it has no tool_name", ledger.ErrInvalid)
 	}
 	if info, err := os.Stat(d.Transcript); err == nil && info.Mode().IsRegular() {
@@ -96,14 +100,48 @@ type Answer struct {
 // Hook records a delivery, after any that earlier hooks had to keep. The answer holds even with an error.
 func Hook(ctx context.Context, l *ledger.Ledger, agent Agent, d steps.Delivery) (answer Answer, err error) {
 	answer.Kept, err = record(ctx, l, agent, d)
-	if d.Kind != steps.SessionStart {
-		return answer, err
+	text, failure := "", error(nil)
+	switch {
+	case d.Kind == steps.SessionStart:
+		text, failure = brief(ctx, l, agent, d.Session)
+	case d.Kind == steps.Prompt && err == nil && !answer.Kept && hints.Enabled(l):
+		text, failure = remind(ctx, l, agent, d)
 	}
-	text, failure := brief(ctx, l, agent, d.Session)
-	if failure == nil {
+	if failure == nil && text != "" {
 		answer.Output = agent.AddContext(d.Event, text)
 	}
 	return answer, errors.Join(err, failure)
+}
+
+// remind returns what in memory bears on a prompt, and is new to its conversation. It records what that was.
+func remind(ctx context.Context, l *ledger.Ledger, agent Agent, d steps.Delivery) (string, error) {
+	g, err := l.Graph(ctx)
+	if err != nil {
+		return "", err
+	}
+	shown, own := ingest.Shown(g, sourceOf(agent), d.Session)
+	m := memory.Open(l)
+	defer m.Close()
+	searching, cancel := context.WithTimeout(ctx, hintPatience)
+	defer cancel()
+	found, err := hints.For(searching, m, g, d.Text, func(id string) bool { return shown[id] || ingest.ConversationOf(ledger.ID(id)) == own })
+	if err != nil && searching.Err() == nil && !isBusy(err) {
+		return "", err
+	}
+	var ids []string
+	for _, hint := range found {
+		ids = append(ids, hint.ID)
+	}
+	if ids == nil {
+		return "", nil
+	}
+	writing, cancel := context.WithTimeout(ctx, hintPatience)
+	defer cancel()
+	err = ingest.NoteShown(writing, l, sourceOf(agent), d.Session, ids)
+	if isBusy(err) { // a later prompt may get them
+		return "", nil
+	}
+	return hints.Format(found), err
 }
 
 // brief returns the context for a conversation that starts.

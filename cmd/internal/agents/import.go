@@ -22,7 +22,7 @@ type Imported struct {
 }
 
 // Transcripts returns the paths that are files, and the agent's transcripts in those that are folders.
-func Transcripts(agent Agent, paths []string) (files []string, err error) {
+func Transcripts(agent Reader, paths []string) (files []string, err error) {
 	for _, named := range paths {
 		info, err := os.Stat(named)
 		if errors.Is(err, fs.ErrNotExist) {
@@ -54,7 +54,7 @@ func Transcripts(agent Agent, paths []string) (files []string, err error) {
 
 // Import records what is new in transcripts, and reports each as it is done.
 // It goes on past a file that it cannot read, and returns all such errors at the end.
-func Import(ctx context.Context, l *ledger.Ledger, agent Agent, files []string, report func(Imported)) error {
+func Import(ctx context.Context, l *ledger.Ledger, agent Reader, files []string, report func(Imported)) error {
 	var faults []error
 	for _, file := range files {
 		imported, err := ImportFile(ctx, l, agent, file)
@@ -75,7 +75,7 @@ func Import(ctx context.Context, l *ledger.Ledger, agent Agent, files []string, 
 }
 
 // ImportFile records what is new in one transcript. Steps that a gate refused are counted, and are no error.
-func ImportFile(ctx context.Context, l *ledger.Ledger, agent Agent, file string) (imported Imported, err error) {
+func ImportFile(ctx context.Context, l *ledger.Ledger, agent Reader, file string) (imported Imported, err error) {
 	imported.File = file
 	imported.Report, err = ingest.Import(ctx, l, sourceOf(agent), func(visit func(steps.Step) error) (err error) {
 		imported.Tally, err = ReadFile(agent, file, visit)

@@ -13,6 +13,7 @@ import (
 	"github.com/foldlog/foldlog/internal/plain"
 	"github.com/foldlog/foldlog/internal/project"
 	"github.com/foldlog/foldlog/internal/remedy"
+	"github.com/foldlog/foldlog/internal/worktree"
 	"github.com/foldlog/foldlog/ledger"
 )
 
@@ -23,6 +24,7 @@ type Setup struct {
 	Repo    string // the agent repo; empty for one in the project
 	Actor   string // who the hooks and the model write as; empty for the repo's agent
 	Shared  bool   // put the hooks in the settings that a team commits
+	Team    bool   // let the memory travel in the project's remote
 	Remove  bool   // undo the registration, and leave the repo
 }
 
@@ -32,6 +34,7 @@ type Registration struct {
 	Repo    string            `json:"repo,omitempty"`
 	Created bool              `json:"created"` // the agent repo is new
 	Changes []settings.Change `json:"changes"`
+	Team    *Team             `json:"team,omitempty"` // set if this set-up tied the memory to the project's remote
 }
 
 // ErrRepoIsProject refuses to turn the project itself into an agent repo.
@@ -73,6 +76,9 @@ func (s Setup) Run(ctx context.Context, opts ledger.Options) (r Registration, er
 		return r, err
 	}
 	if !s.Remove {
+		if r.Team, err = s.findTeam(ctx, r); err != nil {
+			return r, err
+		}
 		if r.Created, err = prepareRepo(ctx, r, personalFiles(s.Agent, wanted), opts); err != nil {
 			return r, err
 		}
@@ -106,7 +112,10 @@ func (s Setup) repoFor(dir string) (string, error) {
 		if found, _ := gitstore.Find(dir); found == dir {
 			return dir, nil
 		}
-		return filepath.Join(dir, gitstore.Beside), nil
+		if found, _ := gitstore.Find(dir); found == filepath.Join(dir, gitstore.Beside) {
+			return found, nil
+		}
+		return filepath.Join(worktree.Counterpart(dir), gitstore.Beside), nil
 	}
 	if _, err := gitstore.Open(s.Repo, gitstore.Options{}); err != nil && sameFile(s.Repo, dir) {
 		return "", remedy.Repeat(ErrRepoIsProject, "name the project", "project", "DIR")
@@ -147,14 +156,22 @@ func sameFile(a, b string) bool {
 func prepareRepo(ctx context.Context, r Registration, personal []string, opts ledger.Options) (created bool, err error) {
 	_, err = gitstore.Open(r.Repo, gitstore.Options{})
 	created = errors.Is(err, ledger.ErrNotFound)
-	if created && filepath.Base(r.Repo) == gitstore.Beside {
-		opts.Agent = plain.Clip(plain.Line(filepath.Base(r.Project)), 80)
+	if r.Team != nil {
+		if err := r.Team.bring(ctx, r.Repo); err != nil {
+			return false, err
+		}
+	}
+	if created && filepath.Base(r.Repo) == gitstore.Beside && (r.Team == nil || !r.Team.published) {
+		opts.Agent = plain.Clip(plain.Line(filepath.Base(filepath.Dir(r.Repo))), 80)
 	}
 	l, err := ledger.Init(ctx, r.Repo, opts)
 	if err != nil {
 		return false, err
 	}
 	inside, err := filepath.Rel(r.Project, r.Repo)
+	if r.Repo == filepath.Join(worktree.Counterpart(r.Project), gitstore.Beside) { // all work trees share one list of what is hidden
+		inside, err = gitstore.Beside, nil
+	}
 	nested := err == nil && inside != "." && filepath.IsLocal(inside)
 	if nested {
 		personal = append([]string{filepath.ToSlash(inside) + "/"}, personal...)
@@ -163,5 +180,8 @@ func prepareRepo(ctx context.Context, r Registration, personal []string, opts le
 	if nested && !hidden && opts.Warn != nil {
 		opts.Warn("the project has no git history yet; once it has, repeat the set-up to keep " + inside + " out of it")
 	}
-	return created, errors.Join(err, l.Close())
+	if err = errors.Join(err, l.Close()); err == nil && r.Team != nil {
+		err = r.Team.tie(ctx, r.Repo)
+	}
+	return created, err
 }

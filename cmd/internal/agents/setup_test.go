@@ -25,7 +25,7 @@ const (
 	codexHooks, codexServer   = ".codex/hooks.json", ".codex/config.toml"
 )
 
-// register sets up both agents, or with no command removes them, and returns the project's files.
+// register sets up all agents, or with no command removes them, and returns the project's files.
 func register(t *testing.T, dir string, command ...string) map[string]string {
 	t.Helper()
 	for _, agent := range agents.All {
@@ -84,11 +84,12 @@ func TestRemoveLeavesEveryByteAsItWas(t *testing.T) {
 func TestWhatUsersAddedToOurEntriesStays(t *testing.T) {
 	dir := t.TempDir()
 	agenttest.Write(t, dir, codexHooks, `{"hooks":{"Stop":[{"hooks":[{"command":"foldlog hook codex"},{"command":"/old/foldlog hook codex","timeout":99},{"command":"say done"}]}]}}`)
-	agenttest.Write(t, dir, codexServer, "[mcp_servers.foldlog]\ncommand = '/old/foldlog'\nenabled = true\n[mcp_servers.foldlog.env]\nA = 'b'\n\n# next\n[tui]\nx = 1\n")
+	agenttest.Write(t, dir, codexServer, "[mcp_servers.foldlog]\ncommand = '/old/foldlog'\nenv_vars = [\n  'MINE',\n]\nenabled = true\n[mcp_servers.foldlog.env]\nA = 'b'\n\n# next\n[tui]\nx = 1\n")
 	agenttest.Write(t, dir, claudeServer, `{"mcpServers":{"foldlog":{"command":"/old/foldlog","env":{"A":"b"}}}}`)
 	files := register(t, dir, "foldlog")
 	assert.Equal(t, `[{"command":"foldlog hook codex","timeout":99},{"command":"say done"}]`, gjson.Get(files[codexHooks], "hooks.Stop.0.hooks").Raw)
-	assert.Contains(t, files[codexServer], "command = 'foldlog'\nargs = ['mcp']\nenabled = true\n[mcp_servers.foldlog.env]\nA = 'b'\n")
+	assert.Contains(t, files[codexServer], "command = 'foldlog'\nargs = ['mcp']\nenv_vars = ['MINE', 'FOLDLOG_STORE', ")
+	assert.Contains(t, files[codexServer], "']\nenabled = true\n[mcp_servers.foldlog.env]\nA = 'b'\n")
 	assert.JSONEq(t, `{"mcpServers":{"foldlog":{"command":"foldlog","args":["mcp"],"env":{"A":"b"}}}}`, files[claudeServer])
 	assert.Equal(t, map[string]string{codexHooks: `{"hooks":{"Stop":[{"hooks":[{"command":"say done"}]}]}}`, codexServer: "\n# next\n[tui]\nx = 1\n"}, register(t, dir))
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/tidwall/gjson"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
 
 	"github.com/foldlog/foldlog/cmd/internal/agents/internal/wire"
@@ -52,7 +53,7 @@ func (t *Tally) countUnknown(kind string) {
 
 // Read streams the steps of a transcript, plain or zstd, to visit, and stops at
 // its first error. From is the setting at the first line, for a part of a file.
-func Read(agent Agent, source io.Reader, from steps.Setting, visit func(steps.Step) error) (Tally, error) {
+func Read(agent Reader, source io.Reader, from steps.Setting, visit func(steps.Step) error) (Tally, error) {
 	var failure error
 	placed, homeless := 0, 0
 	parser := agent.Parser(from, func(step steps.Step) {
@@ -98,7 +99,7 @@ func Read(agent Agent, source io.Reader, from steps.Setting, visit func(steps.St
 // authorOf returns an agent that writes such a line, or nil.
 func authorOf(line gjson.Result) Agent {
 	for _, agent := range All {
-		if agent.Parser(steps.Setting{}, func(steps.Step) {}).Line(line) == "" {
+		if reader, reads := agent.(Reader); reads && reader.Parser(steps.Setting{}, func(steps.Step) {}).Line(line) == "" {
 			return agent
 		}
 	}
@@ -118,6 +119,9 @@ func eachLine(source io.Reader, tally *Tally, visit func(gjson.Result) bool) err
 		source = decoder
 	}
 	lines := bufio.NewReaderSize(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), 64<<10)
+	if start, _ := lines.Peek(3); bytes.HasPrefix(start, []byte("{\n")) || string(start) == "{\r\n" {
+		lines = joined(lines)
+	}
 	var buffer []byte
 	var err error
 	for number := 1; err == nil; number++ {
@@ -140,6 +144,17 @@ func eachLine(source io.Reader, tally *Tally, visit func(gjson.Result) bool) err
 	return err
 }
 
+// joined puts a file that is one indented JSON document on one line.
+func joined(source io.Reader) *bufio.Reader {
+	spaced := runes.Map(func(r rune) rune {
+		if r == '\n' {
+			return ' '
+		}
+		return r
+	})
+	return bufio.NewReader(transform.NewReader(source, spaced))
+}
+
 // readLine appends a line to buffer. Of one over the limit it keeps only enough to show that.
 func readLine(r *bufio.Reader, buffer []byte) ([]byte, error) {
 	for {
@@ -155,7 +170,7 @@ func readLine(r *bufio.Reader, buffer []byte) ([]byte, error) {
 
 // ReadFile is [Read] for a whole file. The steps of its subagents are woven in
 // by time, since which edit a test came after decides what it tested.
-func ReadFile(agent Agent, path string, visit func(steps.Step) error) (Tally, error) {
+func ReadFile(agent Reader, path string, visit func(steps.Step) error) (Tally, error) {
 	var aside []steps.Step
 	for _, file := range agent.Subagents(path) {
 		_, err := readAlone(agent, file, func(step steps.Step) error {
@@ -167,21 +182,29 @@ func ReadFile(agent Agent, path string, visit func(steps.Step) error) (Tally, er
 		}
 	}
 	slices.SortStableFunc(aside, func(a, b steps.Step) int { return a.Time.Compare(b.Time) })
+	session := ""
+	visitAside := func(step steps.Step) error {
+		if step.Session == step.Subagent { // its file does not name its parent
+			step.Session = cmp.Or(session, step.Session)
+		}
+		return visit(step)
+	}
 	tally, err := readAlone(agent, path, func(step steps.Step) error {
+		session = step.Session
 		for ; len(aside) > 0 && aside[0].Time.Before(step.Time); aside = aside[1:] {
-			if err := visit(aside[0]); err != nil {
+			if err := visitAside(aside[0]); err != nil {
 				return err
 			}
 		}
 		return visit(step)
 	})
 	for ; len(aside) > 0 && err == nil; aside = aside[1:] {
-		err = visit(aside[0])
+		err = visitAside(aside[0])
 	}
 	return tally, err
 }
 
-func readAlone(agent Agent, path string, visit func(steps.Step) error) (Tally, error) {
+func readAlone(agent Reader, path string, visit func(steps.Step) error) (Tally, error) {
 	file, err := os.Open(path)
 	if errors.Is(err, os.ErrNotExist) {
 		return Tally{}, fmt.Errorf("file %w", eventlog.ErrNotFound)

@@ -33,7 +33,7 @@ func show(s steps.Step) string {
 	return strings.Join(strings.Fields(strings.Join(append(parts, s.Text), " ")), " ")
 }
 
-func read(agent agents.Agent, text string) (told []string, tally agents.Tally, err error) {
+func read(agent agents.Reader, text string) (told []string, tally agents.Tally, err error) {
 	tally, err = agents.Read(agent, strings.NewReader(text), steps.Setting{}, func(s steps.Step) error {
 		told = append(told, show(s))
 		return nil
@@ -104,7 +104,7 @@ func TestCodex(t *testing.T) {
 		"prompt go", "call ok a shell <echo 'a | b'> exit=0 said",
 		"call failed b exec_command <make> exit=2 Process exited with code 0 Stop.", "call ok c write_stdin <session_id=7> Stop.",
 		"call failed e exec_command <pytest> exit=1 F", "call ok f apply_patch </p/a.py, /p/b.py> /p/a.py+/p/b.py", "call refused g apply_patch </p/c.py> /p/c.py",
-		"call failed h mcp__db__ask <q=1> no", "call ok d exec <pytest> F", "reply", "call i exec_command <tox>", "end interrupted",
+		"call failed h mcp__db__ask <q=1> no", "reply", "call i exec_command <tox>", "end interrupted",
 	}, told)
 	assert.Equal(t, map[string]int{"event_msg/hologram": 1}, tally.Unknown)
 }
@@ -138,7 +138,7 @@ func TestWrongFiles(t *testing.T) {
 		{"codex", claudeLines, "run `foldlog import claude-code FILE`"}, {"claude-code", codexLines, "run `foldlog import codex FILE`"},
 		{"codex", "plain words\n", "no line of it"}, {"codex", headless, "no line names its session"},
 	} {
-		_, _, err := read(agents.Named(c[0]), c[1])
+		_, _, err := read(agents.Named(c[0]).(agents.Reader), c[1])
 		assert.ErrorIs(t, err, eventlog.ErrInvalid)
 		assert.Contains(t, remedy.Explain(err), c[2])
 	}
@@ -175,7 +175,9 @@ func FuzzRead(f *testing.F) {
 			return nil
 		}
 		for _, agent := range agents.All {
-			_, _ = agents.Read(agent, bytes.NewReader(data), steps.Setting{}, check)
+			if reader, reads := agent.(agents.Reader); reads {
+				_, _ = agents.Read(reader, bytes.NewReader(data), steps.Setting{}, check)
+			}
 			if d, err := agents.Receive(agent, bytes.NewReader(data)); err == nil && d.Kind != 0 {
 				_ = check(d.Step)
 			}
@@ -195,7 +197,7 @@ func TestEditsAsEachAgentStatesThem(t *testing.T) {
 {"type":"event_msg","payload":{"type":"patch_apply_end","call_id":"b","success":true,"changes":{"d.py":{"type":"update","unified_diff":"@@ -2 +2 @@\n-a\n+b\n"}}}}`
 	var told []string
 	for _, c := range [][2]string{{"claude-code", claude}, {"codex", rollout}} {
-		_, err := agents.Read(agents.Named(c[0]), strings.NewReader(c[1]), steps.Setting{}, func(s steps.Step) error {
+		_, err := agents.Read(agents.Named(c[0]).(agents.Reader), strings.NewReader(c[1]), steps.Setting{}, func(s steps.Step) error {
 			for _, e := range s.Edits {
 				_, hunks, _ := strings.Cut(edits.Format([]edits.Edit{e}), "\n@@")
 				told = append(told, strings.Join(strings.Fields(fmt.Sprint(s.Subagent, " ", s.Said, " ", e.Path, " ", e.Kind, hunks)), " "))

@@ -22,6 +22,7 @@ import (
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/plain"
 	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/internal/worktree"
 	"github.com/foldlog/foldlog/ledger"
 )
 
@@ -31,6 +32,8 @@ type Source struct {
 	Name string // in prose
 	// Read streams the steps in a part of a transcript, given the setting at its start. Only [Hook] uses it.
 	Read func(part io.Reader, from steps.Setting, visit func(steps.Step) error) error
+	// Subagents returns the transcripts that go with one. Only [Hook] uses it.
+	Subagents func(transcript string) []string
 }
 
 // conversation records the steps of one session. Its methods run inside a batch of the ledger.
@@ -58,9 +61,11 @@ const (
 )
 
 func newConversation(l *ledger.Ledger, source Source, session, via string) *conversation {
-	return &conversation{ledger: l, source: source, session: session, via: via, key: digest(source.ID+"\x00"+session, 10),
+	return &conversation{ledger: l, source: source, session: session, via: via, key: keyOf(source, session),
 		tops: map[string]string{}, keeper: keeper{ledger: l, ignored: map[[2]string]bool{}}}
 }
+
+func keyOf(source Source, session string) string { return digest(source.ID+"\x00"+session, 10) }
 
 func digest(text string, digits int) string {
 	sum := sha256.Sum256([]byte(text))
@@ -119,8 +124,8 @@ func metadataOf(run fold.Run, key string) string {
 // thing to record, so an empty conversation or a repeated import leaves none.
 func (c *conversation) recorder(ctx context.Context) (ledger.Recorder, error) {
 	id, latest := c.run(c.graph(ctx))
-	if id == latest.ID {
-		run, err := c.ledger.ResumeRun(ctx, id)
+	if id == latest.ID || c.happenedDuring(latest) {
+		run, err := c.ledger.ResumeRun(ctx, latest.ID)
 		if err != nil {
 			return ledger.Recorder{}, err
 		}
@@ -141,11 +146,24 @@ func (c *conversation) recorder(ctx context.Context) (ledger.Recorder, error) {
 	return run.Recorder, err
 }
 
+// happenedDuring reports whether the present step, which a finished run lacks, is part of that run.
+// What hooks missed of a turn is, whatever its time: only a prompt resumes a conversation.
+func (c *conversation) happenedDuring(run fold.Run) bool {
+	if run.Finished == nil {
+		return false
+	}
+	missed := c.via == viaImport && c.step.Kind != steps.Prompt && metadataOf(run, "via") == viaHook
+	return missed || !c.step.Time.IsZero() && c.step.Time.Before(run.Finished.Time())
+}
+
 // metadata returns the metadata that every node of the present step has.
 func (c *conversation) metadata() rawjson.Object {
 	m := rawjson.Object{}.Text("source", c.source.ID)
 	if c.step.Subagent != "" {
 		m = m.Text("subagent", c.step.Subagent)
+	}
+	if top := c.top(); c.via == viaHook && worktree.Main(top) != "" {
+		m = m.Text("worktree", top)
 	}
 	return m
 }
@@ -159,10 +177,11 @@ func (c *conversation) begin(step steps.Step) {
 	c.step, c.root = step, cmp.Or(c.root, step.Dir)
 }
 
+// reply records an answer of the model. One that was recorded before all of it was written gets its final counts.
 func (c *conversation) reply(ctx context.Context) error {
 	s, id := c.step, c.id("model")
-	if _, known := c.graph(ctx).Kind(id); known {
-		return nil
+	if old, known := c.graph(ctx).Node(id); known {
+		return c.recount(ctx, old)
 	}
 	r, err := c.recorder(ctx)
 	if err != nil {
@@ -172,9 +191,25 @@ func (c *conversation) reply(ctx context.Context) error {
 	if output == "" && s.Tool != "" {
 		output = "(calls " + s.Tool + ")"
 	}
-	_, err = r.RecordModelCall(ctx, ledger.ModelCall{ID: id, Model: cmp.Or(s.Model, "unknown"), Output: output,
-		Metadata: json.RawMessage(c.metadata().Int("input_tokens", s.TokensIn).Int("output_tokens", s.TokensOut))})
+	_, err = r.RecordModelCall(ctx, ledger.ModelCall{
+		ID: id, Model: cmp.Or(s.Model, "unknown"), Prompt: excerpt(s.Input, inputRunes), Output: output, Usage: s.Usage, Metadata: json.RawMessage(c.metadata()),
+	})
 	return err
+}
+
+func (c *conversation) recount(ctx context.Context, reply fold.Node) error {
+	old, now := reply.Usage(), c.step.Usage
+	lackedCache := old.CacheReadTokens+old.CacheWriteTokens == 0 && now.CacheReadTokens+now.CacheWriteTokens > 0
+	if now.OutputTokens < old.OutputTokens || now.OutputTokens == old.OutputTokens && !lackedCache {
+		return nil
+	}
+	r, err := c.amender(ctx)
+	if err != nil {
+		return err
+	}
+	counts := rawjson.Object{}.Int("input_tokens", now.InputTokens).Int("output_tokens", now.OutputTokens).
+		Int("cache_read_tokens", now.CacheReadTokens).Int("cache_write_tokens", now.CacheWriteTokens)
+	return r.Apply(ctx, ledger.UpdateNode(reply.ID, json.RawMessage(rawjson.Object{}.Raw("metadata", counts))))
 }
 
 // finish closes a run with its commit. Its outcome starts with prefix. It runs outside any batch.

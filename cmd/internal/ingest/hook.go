@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
-	"os"
-	"strconv"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/foldlog/foldlog/cmd/internal/steps"
@@ -17,8 +16,6 @@ import (
 const (
 	// abandonAfter is the silence after which a conversation that never ended is closed by the next to start.
 	abandonAfter = 12 * time.Hour
-	// maxCatchUpBytes bounds what a hook reads of a transcript, from its end.
-	maxCatchUpBytes = 32 << 20
 	// hookDelay is how much later than its transcript a hook may date the same prompt.
 	hookDelay = 2 * time.Second
 )
@@ -41,16 +38,21 @@ func Hook(ctx context.Context, l *ledger.Ledger, source Source, d steps.Delivery
 		return c.closeAbandoned(ctx, g)
 	}
 	var missed []steps.Step
+	var offset int64
 	var unread error
 	if d.Kind != steps.Call {
-		missed, unread = c.readTurn(g, d)
+		missed, offset, unread = c.readTurn(g, d)
 	}
 	var open ledger.ID
 	err = batch(ctx, l, func(ctx context.Context) (err error) {
 		c.recall(c.graph(ctx))
 		for _, step := range missed {
 			c.begin(step)
-			err = cmp.Or(err, c.work(ctx))
+			if step.Steers {
+				err = cmp.Or(err, c.prompted(ctx, offset))
+			} else {
+				err = cmp.Or(err, c.work(ctx))
+			}
 		}
 		c.begin(d.Step)
 		switch d.Kind {
@@ -80,7 +82,36 @@ func (c *conversation) work(ctx context.Context) error {
 	if c.step.Kind == steps.Reply {
 		return c.reply(ctx)
 	}
+	if c.step.ResultOnly && !c.recallCall(c.graph(ctx)) {
+		return nil
+	}
+	if c.step.Alike {
+		c.number(c.graph(ctx))
+	}
 	return c.call(ctx)
+}
+
+// number tells a call from the earlier ones that asked the same. One of the same time is this one, delivered again.
+func (c *conversation) number(g *fold.Graph) {
+	first := c.step
+	for n := 2; ; n++ {
+		origin, taken := g.Origin(c.id("tool"))
+		if !taken || origin.TimeMS == first.Time.UnixMilli() {
+			return
+		}
+		c.step = first
+		c.step.Repeat(n)
+	}
+}
+
+// recallCall completes a step that has only a result from the record of its call, if there is one.
+func (c *conversation) recallCall(g *fold.Graph) bool {
+	call, known := g.Node(c.id("tool"))
+	c.step.Tool, c.step.Input, c.step.Watched = call.Text("tool"), call.Text("input_summary"), true
+	if !strings.Contains(c.step.Input, " … ") { // a part of a script cannot be judged
+		c.step.Command = c.step.Input
+	}
+	return known
 }
 
 // begunSince reports whether a task began after the time of a late delivery.
@@ -100,36 +131,12 @@ func (c *conversation) prompted(ctx context.Context, transcriptSize int64) error
 		turn := task.Text("metadata", "turn")
 		sameTurn := turn == c.step.Turn
 		if turn == "" || c.step.Turn == "" {
-			sameTurn = task.ID == c.task() && task.Status() == ledger.InProgress
+			sameTurn = slices.Contains(c.turn, task.ID) && task.Status() == ledger.InProgress
 		}
 		if sameTurn || !c.step.Time.IsZero() && begunSince(g, task.ID, c.step.Time.Add(-hookDelay)) {
 			return nil
 		}
 	}
-}
-
-// readTurn returns the calls and replies that the transcript has gained since
-// the last prompt. No hook reports a reply or a refused call, and some give no exit code.
-func (c *conversation) readTurn(g *fold.Graph, d steps.Delivery) (found []steps.Step, err error) {
-	c.recall(g)
-	task, _ := g.Node(c.task())
-	offset, err := strconv.ParseInt(task.Text("metadata", "transcript_offset"), 10, 64)
-	if err != nil || d.TranscriptSize <= offset { // no hook saw the turn begin, or the agent keeps no transcript
-		return nil, nil
-	}
-	file, err := os.Open(d.Transcript)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	offset = max(offset, d.TranscriptSize-maxCatchUpBytes)
-	err = c.source.Read(io.NewSectionReader(file, offset, d.TranscriptSize-offset), d.Setting, func(step steps.Step) error {
-		if (step.Kind == steps.Call || step.Kind == steps.Reply) && step.Session == c.session {
-			found = append(found, step)
-		}
-		return nil
-	})
-	return found, err
 }
 
 func lastActive(g *fold.Graph, run fold.Run) time.Time {

@@ -42,6 +42,8 @@ type imported struct {
 	conversation
 	said map[ledger.ID]int // how often each prompt has come
 	last time.Time
+	// copies stands before the conversation, and passes on only its own steps.
+	copies copies
 }
 
 type importer struct {
@@ -106,12 +108,25 @@ func (im *importer) flush(ctx context.Context) error {
 	}
 	return im.batch(ctx, func(ctx context.Context) error {
 		for _, step := range pending {
-			if err := im.tolerate(im.conversation(step.Session).apply(ctx, step)); err != nil {
+			c := im.conversation(step.Session)
+			if step.Subagent != "" && step.Subagent != step.Session && c.recordedApart(c.graph(ctx), step.Subagent) {
+				continue
+			}
+			if err := im.apply(ctx, c, c.copies.sift(c.graph(ctx), step)); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
+}
+
+func (im *importer) apply(ctx context.Context, c *imported, own []steps.Step) error {
+	for _, step := range own {
+		if err := im.tolerate(c.apply(ctx, step)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // tolerate counts the refusal of one step, which must not cost the rest.
@@ -131,8 +146,15 @@ func (im *importer) conversation(session string) *imported {
 		}
 	}
 	c := &imported{conversation: *newConversation(im.ledger, im.source, session, viaImport), said: map[ledger.ID]int{}}
+	c.copies.own = c.key
 	im.all = append(im.all, c)
 	return c
+}
+
+// recordedApart reports a subagent that an older version took for a conversation of its own.
+func (c *imported) recordedApart(g *fold.Graph, subagent string) bool {
+	_, exists := g.Run(ledger.ID("run_" + keyOf(c.source, subagent)))
+	return exists
 }
 
 func (c *imported) apply(ctx context.Context, step steps.Step) error {
@@ -154,6 +176,9 @@ func (im *importer) close(ctx context.Context, c *imported) (err error) {
 	var run fold.Run
 	live := false
 	err = im.batch(ctx, func(ctx context.Context) error {
+		if err := im.apply(ctx, c, c.copies.rest(c.graph(ctx))); err != nil {
+			return err
+		}
 		_, run = c.run(c.graph(ctx))
 		live = run.Finished == nil && metadataOf(run, "via") == viaHook && time.Since(c.last) < liveWithin
 		if live || run.Finished != nil {

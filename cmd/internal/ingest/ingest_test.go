@@ -284,7 +284,7 @@ func TestRecordedTranscripts(t *testing.T) {
 		"codex-0.130.jsonl":        {"run": 1, "task": 3, "model_call": 9, "tool_call": 7, "patch": 1, "file": 4},
 		"codex-0.147.jsonl":        {"run": 1, "task": 1, "model_call": 1, "tool_call": 2, "failure": 1},
 	} {
-		k := newTalk(t, newAgent(t), agents.Named(name[:strings.LastIndex(name, "-")]), 0)
+		k := newTalk(t, newAgent(t), agents.Named(name[:strings.LastIndex(name, "-")]).(agents.Reader), 0)
 		k.file = agenttest.Outside(t, "transcripts/"+name)
 		report := k.load()
 		assert.Equal(t, want, report.Added, name)

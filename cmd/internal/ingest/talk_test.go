@@ -26,7 +26,7 @@ type object = map[string]any
 type talk struct {
 	*testing.T
 	ledger  *ledger.Ledger
-	agent   agents.Agent
+	agent   agents.Reader
 	session string
 	file    string
 	dir     string
@@ -36,7 +36,7 @@ type talk struct {
 	count  int
 }
 
-func newTalk(t *testing.T, l *ledger.Ledger, agent agents.Agent, hooked int) *talk {
+func newTalk(t *testing.T, l *ledger.Ledger, agent agents.Reader, hooked int) *talk {
 	return &talk{T: t, ledger: l, agent: agent, session: "one", dir: "/home/ada/shop", hooked: hooked, file: filepath.Join(t.TempDir(), "one.jsonl"), clock: time.Date(2026, 3, 4, 5, 6, 7, 0, time.UTC)}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/foldlog/foldlog/cmd/internal/steps"
 	"github.com/foldlog/foldlog/internal/plain"
+	"github.com/foldlog/foldlog/internal/worktree"
 )
 
 // How much of each text is recorded.
@@ -50,7 +51,7 @@ func (c *conversation) top() string {
 	start := cmp.Or(c.step.Dir, c.root)
 	if _, known := c.tops[start]; !known {
 		top := cmp.Or(workTree(c.root), c.root)
-		if inner := workTree(start); strings.HasPrefix(inner, top+string(filepath.Separator)) && isLinked(inner) {
+		if inner := workTree(start); inner != "" && sameProject(inner, top) {
 			top = inner
 		}
 		c.tops[start] = strings.TrimSuffix(slashed(top), "/")
@@ -70,10 +71,11 @@ func workTree(dir string) string {
 	return ""
 }
 
-// isLinked reports a second work tree of a repository, as agents make to work apart.
-func isLinked(dir string) bool {
-	link, _ := os.ReadFile(filepath.Join(dir, ".git"))
-	return strings.Contains(string(link), "/worktrees/")
+// sameProject reports whether two work trees are of one repository, as agents make them to work apart.
+func sameProject(a, b string) bool {
+	x, errX := os.Stat(cmp.Or(worktree.Main(a), a))
+	y, errY := os.Stat(cmp.Or(worktree.Main(b), b))
+	return errX == nil && errY == nil && os.SameFile(x, y)
 }
 
 // relative returns a path from the project's top, and whether it is in the project.

@@ -18,7 +18,11 @@ func (c *conversation) taskID(n int) ledger.ID { return numbered(c.id(fold.KindT
 
 // prompt starts a turn, or joins the present one.
 func (c *conversation) prompt(ctx context.Context, id ledger.ID, metadata rawjson.Object) (ended error) {
-	if !c.inTurn(c.graph(ctx)) {
+	if c.step.Steers && c.step.Turn == "" {
+		task, _ := c.graph(ctx).Node(c.task())
+		c.step.Turn = task.Text("metadata", "turn")
+	}
+	if !c.step.Steers && !c.inTurn(c.graph(ctx)) {
 		ended = c.endTurn(ctx, steps.Unknown, "")
 		c.turn = nil
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/foldlog/foldlog/cmd/internal/agents"
 	"github.com/foldlog/foldlog/cmd/internal/screen"
+	"github.com/foldlog/foldlog/cmd/internal/steps"
 	"github.com/foldlog/foldlog/gitstore"
 	"github.com/foldlog/foldlog/internal/plain"
 	"github.com/foldlog/foldlog/internal/remedy"
@@ -59,6 +60,9 @@ func (r hook) do(ctx context.Context, c *call) (_ hookAnswer, err error) {
 	if err != nil {
 		return hookAnswer{}, err
 	}
+	if delivery.Kind == steps.SessionStart {
+		c.catchUp(ctx)
+	}
 	answer, err := agents.Hook(ctx, l, r.agent, delivery)
 	return hookAnswer(answer), partial(err)
 }
@@ -100,4 +104,24 @@ func (c *call) hookTrouble() []agents.Trouble {
 			plain.Count(len(recent), "time"), agents.TroubleShownFor/(24*time.Hour), screen.Time(last.TimeMS), last.Hook, cmp.Or(plain.Line(last.Message), "unknown"), file))
 	}
 	return recent
+}
+
+// clients returns the coding agents that are set up here, and warns of any whose hooks cannot start.
+func (c *call) clients(repo string) []agents.Client {
+	clients := agents.Clients(c.graph, repo)
+	for _, client := range clients {
+		if client.Missing {
+			missing := fmt.Errorf("the hooks of %s start %s, which is not found", agents.Named(client.ID).Profile().Name, client.Program)
+			c.warn(remedy.Line(remedy.Run(missing, "give them this program", "foldlog", "setup", client.ID)))
+		}
+	}
+	return clients
+}
+
+func describeClient(client agents.Client) string {
+	p := agents.Named(client.ID).Profile()
+	if client.RecordedMS == 0 {
+		return p.Name + ", nothing recorded yet. " + p.FirstUse
+	}
+	return p.Name + ", last recorded " + screen.Time(client.RecordedMS)
 }

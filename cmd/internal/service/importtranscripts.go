@@ -15,7 +15,7 @@ import (
 type importTranscripts struct {
 	Files []string `key:"file,required"`
 
-	agent agents.Agent
+	agent agents.Reader
 }
 
 func (r importTranscripts) about() About {

@@ -118,7 +118,10 @@ func Topics() []Topic {
 
 func forEachAgent() (ops []*Operation) {
 	for _, agent := range agents.All {
-		ops = append(ops, Describe(setup{agent: agent}), Describe(hook{agent}), Describe(importTranscripts{agent: agent}))
+		ops = append(ops, Describe(setup{agent: agent}), Describe(hook{agent}))
+		if reader, reads := agent.(agents.Reader); reads {
+			ops = append(ops, Describe(importTranscripts{agent: reader}))
+		}
 	}
 	return ops
 }

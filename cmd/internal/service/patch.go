@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/foldlog/foldlog/cmd/internal/ingest"
 	"github.com/foldlog/foldlog/ledger"
 )
 
@@ -41,7 +42,7 @@ func (recordPatch) about() About {
 
 func (r recordPatch) do(ctx context.Context, c *call) (Reply, error) {
 	if c.Caller == Model {
-		r.tieTo(c.Project)
+		r.tieTo(ingest.WorkTree(c.graph, c.recorder.RunID(), c.Project))
 	}
 	patch := ledger.Patch{
 		ID: r.ID, Title: r.Title, Summary: r.Summary, Addresses: r.Addresses, Advances: r.Advances, Base: r.of(r.Repo),

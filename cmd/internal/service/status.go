@@ -37,6 +37,7 @@ type standing struct {
 	Sync      *freshness     `json:"sync,omitempty"` // of a repo with a remote
 
 	HookTrouble []agents.Trouble `json:"hook_trouble"`
+	Clients     []agents.Client  `json:"clients,omitempty"`
 
 	writable bool // it is the present state of an agent, and not a bare log or the past
 }
@@ -71,6 +72,9 @@ func (status) do(ctx context.Context, c *call) (s standing, err error) {
 		s.Agent, s.Store = store.AgentID(), store.String()
 	}
 	s.HookTrouble = c.hookTrouble()
+	if s.writable {
+		s.Clients = c.clients(s.Dir)
+	}
 	for _, warning := range s.Warnings {
 		c.warn(warning)
 	}
@@ -116,6 +120,9 @@ func (s standing) printWith(out *screen.Screen, more [][]string) {
 	}
 	if s.Memory != nil {
 		row("memory", describeMemory(*s.Memory)+uncommitted(s.UncommittedFacts, "change"))
+	}
+	for _, client := range s.Clients {
+		row("hooks", describeClient(client))
 	}
 	if r := s.LastRun; r != nil {
 		row("last run", fmt.Sprintf("%s (%s), ended %s: %s", r.ID, screen.Short(r.Task), screen.Time(r.Finished.TimeMS), screen.Short(r.Outcome)))

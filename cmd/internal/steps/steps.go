@@ -6,12 +6,16 @@ package steps
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"path"
+	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/acarl005/stripansi"
 
 	"github.com/foldlog/foldlog/cmd/internal/edits"
+	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/secrets"
 )
 
@@ -66,9 +70,16 @@ type Step struct {
 	// Watched says that the work tree was compared around a command, so that Edits lacks nothing.
 	Watched bool
 
-	TokensIn, TokensOut int64
+	// ResultOnly marks the late result of a call that an earlier step told of. It has no tool and no input.
+	ResultOnly bool
+	// Alike marks a call whose ID says only what it asks, so that the same call made again has the same.
+	Alike bool
+	// Steers marks a prompt that was typed during a turn, and joins it.
+	Steers bool
 
-	// KeyBeforeRedaction is set only by [Step.Redacted].
+	Usage fold.Usage // of a reply
+
+	// KeyBeforeRedaction holds the key once the text that it came from has changed.
 	KeyBeforeRedaction string
 }
 
@@ -112,6 +123,27 @@ func (s Step) Redacted() Step {
 	s.KeyBeforeRedaction, s.ID = s.Key(), ""
 	s.Text, s.Input, s.Command, s.Said, s.Edits = Redact(s.Text), Redact(s.Input), Redact(s.Command), Redact(s.Said), nil
 	return s
+}
+
+// Reword gives a prompt other words, and keeps its key.
+func (s *Step) Reword(text string) {
+	s.KeyBeforeRedaction, s.Text = s.Key(), Window(text)
+}
+
+// Repeat gives a call that is [Step.Alike] the key of the nth time that it was made.
+func (s *Step) Repeat(n int) {
+	if n > 1 {
+		s.KeyBeforeRedaction = s.Key() + "x" + strconv.Itoa(n)
+	}
+}
+
+// Enter notes the folder that a command runs in, if it names one.
+func (s *Step) Enter(dir string) {
+	if path.IsAbs(dir) || filepath.IsAbs(dir) {
+		s.Dir = strings.Clone(dir)
+	} else if dir != "" && s.Dir != "" {
+		s.Dir = filepath.Join(s.Dir, dir)
+	}
 }
 
 // Redact replaces each secret in a text with a note of its kind, whatever the allow-list says.

@@ -2,6 +2,7 @@
 package claudecode
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -38,24 +39,36 @@ var hooks = []settings.Hook{
 
 // Settings implements agents.Agent.
 func (Agent) Settings(w settings.Wanted) []settings.File {
-	used, unused := ".claude/settings.local.json", ".claude/settings.json"
+	usedPath, unusedPath := ".claude/settings.local.json", ".claude/settings.json"
 	if w.Shared {
-		used, unused = unused, used
+		usedPath, unusedPath = unusedPath, usedPath
 	}
-	return []settings.File{
-		{Path: used, Holds: settings.Hooks, Edit: w.EditHooks(id, hooks), Personal: !w.Shared},
-		{Path: unused, Holds: settings.Hooks, Edit: w.EditHooks(id, nil), Unused: true},
-		{Path: ".mcp.json", Holds: settings.Server, Edit: w.EditServer},
-	}
+	used, unused := w.HookFile(usedPath, id, hooks), w.HookFile(unusedPath, id, nil)
+	used.Personal, unused.Unused = !w.Shared, true
+	return []settings.File{used, unused, {Path: ".mcp.json", Holds: settings.Server, Edit: w.EditServer}}
+}
+
+// borrowed reports a payload from another client that reads Claude Code's settings, as Cursor and Copilot do.
+// Some of their events differ only in having a time, and no transcript that is named after the session.
+func borrowed(p wire.Payload) bool {
+	foreign := slices.ContainsFunc([]string{"cursor_version", "tool_result", "sessionId"}, func(field string) bool { return p[field].Exists() })
+	file := filepath.ToSlash(p["transcript_path"].Str)
+	return foreign || p["timestamp"].Exists() && !(strings.Contains(file, "/projects/") && strings.HasSuffix(file, "/"+p["session_id"].Str+".jsonl"))
 }
 
 // ReadHook implements agents.Agent.
 func (Agent) ReadHook(p wire.Payload) steps.Delivery {
 	d := p.Delivery()
-	if d.Kind == steps.Prompt && injected(d.Text) {
-		d.Kind = 0
+	if borrowed(p) {
+		return steps.Delivery{Event: cmp.Or(d.Event, "an event of another client")}
 	}
-	if d.Kind != steps.Call {
+	if d.Kind == steps.Prompt && !readNotification(&d.Step, d.Text) {
+		d.Text = steps.Window(typed(p["prompt"].Str))
+		if d.Text == "" && p["prompt"].Str != "" {
+			d.Kind = 0
+		}
+	}
+	if d.Kind != steps.Call || d.ResultOnly {
 		return d
 	}
 	readCall(&d.Step, p["tool_name"].Str, p["tool_input"])
@@ -80,12 +93,12 @@ func (Agent) AddContext(event, text string) []byte { return wire.AddContext(even
 // subagentDir is the folder, within one named after a transcript, that holds the transcripts of its subagents.
 const subagentDir = "subagents"
 
-// IsTranscript implements agents.Agent.
+// IsTranscript implements agents.Reader.
 func (Agent) IsTranscript(name string) bool {
 	return strings.HasSuffix(strings.TrimSuffix(name, ".zst"), ".jsonl") && !slices.Contains(strings.Split(name, "/"), subagentDir)
 }
 
-// Subagents implements agents.Agent.
+// Subagents implements agents.Reader.
 func (Agent) Subagents(transcript string) (paths []string) {
 	dir := filepath.Join(strings.TrimSuffix(transcript, ".jsonl"), subagentDir)
 	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, _ fs.DirEntry, err error) error { // most transcripts have no such folder
@@ -97,7 +110,7 @@ func (Agent) Subagents(transcript string) (paths []string) {
 	return paths
 }
 
-// Parser implements agents.Agent.
+// Parser implements agents.Reader.
 func (Agent) Parser(from steps.Setting, emit func(steps.Step)) wire.Parser {
-	return &parser{emit: emit, last: from, subagents: map[string]*parser{}}
+	return newParser(from, emit)
 }

@@ -106,9 +106,5 @@ func readPatch(s *steps.Step, response gjson.Result) string {
 	if response.Get("type").Str == "create" && s.Edits != nil {
 		s.Edits[0].Kind = edits.Exact
 	}
-	if e.Hunks == nil {
-		return ""
-	}
-	s.Edits = []edits.Edit{e}
-	return plain.Count(e.Count(edits.Added), "line") + " added, " + strconv.Itoa(e.Count(edits.Removed)) + " removed"
+	return wire.Applied(s, e.Hunks)
 }

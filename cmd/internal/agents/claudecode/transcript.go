@@ -2,6 +2,7 @@ package claudecode
 
 import (
 	"cmp"
+	"hash/maphash"
 	"maps"
 	"slices"
 	"strings"
@@ -10,25 +11,47 @@ import (
 
 	"github.com/foldlog/foldlog/cmd/internal/agents/internal/wire"
 	"github.com/foldlog/foldlog/cmd/internal/steps"
+	"github.com/foldlog/foldlog/fold"
 )
 
 // parser reads the lines of a Claude Code transcript.
 type parser struct {
 	emit    func(steps.Step)
 	calls   wire.Waiting
-	reply   *steps.Step // spans lines, so it is held until something else comes
-	answer  *steps.Step // the end of the turn, if the model says no more
-	command *steps.Step // a slash command, which is a prompt only if the model answers it
+	reply   *steps.Step  // spans lines, even around results, so it is held until another comes
+	results []steps.Step // what came since it began, and waits for it
+	answer  *steps.Step  // the end of the turn, if the model says no more
+	command *steps.Step  // a slash command, which is a prompt only if the model answers it
 	last    steps.Setting
 	remarks wire.Remarks
+	queue   queue
+	seen    map[uint64]bool // the lines so far, since a resumed conversation may repeat them
+	// background has the commands that still run, by the id of their call and of their task.
+	background map[string]*steps.Step
 	// subagents reads the messages of each subagent that the transcript relays as progress.
 	subagents map[string]*parser
 }
 
 // bookkeeping lists the types of line that tell nothing worth recording.
 var bookkeeping = []string{
-	"progress", "file-history-snapshot", "summary", "queue-operation", "attachment", "last-prompt",
-	"custom-title", "ai-title", "agent-name", "permission-mode", "pr-link", "tag",
+	"progress", "file-history-snapshot", "summary", "last-prompt", "mode", "worktree-state", "agent-setting", "agent-color",
+	"custom-title", "ai-title", "agent-name", "permission-mode", "pr-link", "tag", "attribution-snapshot", "content-replacement",
+	"api-request", "api-request-blob", "api-request-route", "api-request-shape", "atis-latch", "call-started", "cost-state", "tools-used",
+}
+
+func newParser(from steps.Setting, emit func(steps.Step)) *parser {
+	return &parser{emit: emit, last: from, subagents: map[string]*parser{}, seen: map[uint64]bool{}, background: map[string]*steps.Step{}}
+}
+
+var lineSeed = maphash.MakeSeed()
+
+// repeats reports whether a line has come before.
+func (p *parser) repeats(line gjson.Result) bool {
+	id := line.Get("uuid").Str
+	sum := maphash.String(lineSeed, id+line.Get("message").Raw)
+	repeated := id != "" && p.seen[sum]
+	p.seen[sum] = true
+	return repeated
 }
 
 func (p *parser) Line(line gjson.Result) (unknown string) {
@@ -39,8 +62,11 @@ func (p *parser) Line(line gjson.Result) (unknown string) {
 	if slices.Contains(bookkeeping, kind) {
 		return ""
 	}
-	if kind != "user" && kind != "assistant" && kind != "system" {
+	if !slices.Contains([]string{"user", "assistant", "system", "attachment", "queue-operation"}, kind) || kind == "user" && !line.Get("message").Exists() {
 		return cmp.Or(kind, wire.NoType)
+	}
+	if p.repeats(line) {
+		return ""
 	}
 	step := steps.Step{Time: wire.Time(line), Setting: steps.Setting{
 		Session: cmp.Or(line.Get("sessionId").Str, p.last.Session), Dir: cmp.Or(line.Get("cwd").Str, p.last.Dir), Branch: line.Get("gitBranch").Str,
@@ -54,6 +80,16 @@ func (p *parser) Line(line gjson.Result) (unknown string) {
 		p.user(step, line)
 	case "assistant":
 		p.assistant(step, line)
+	case "queue-operation":
+		message := p.queue.operate(line.Get("operation").Str, wire.Text(line.Get("content")))
+		if !strings.HasPrefix(message, "/") { // a command that the program ran by itself
+			p.steered(step, message)
+		}
+	case "attachment":
+		message := wire.Text(line.Get("attachment.prompt"))
+		if line.Get("attachment.type").Str == "queued_command" && p.queue.isNew(message) && !line.Get("attachment.isMeta").Bool() {
+			p.steered(step, message)
+		}
 	default:
 		subtype := line.Get("subtype").Str
 		if step.Subagent == "" && (subtype == "stop_hook_summary" || subtype == "turn_duration") {
@@ -67,31 +103,66 @@ func (p *parser) Line(line gjson.Result) (unknown string) {
 func (p *parser) relayed(line gjson.Result) {
 	id, message := cmp.Or(line.Get("data.agentId").Str, "subagent"), line.Get("data.message")
 	if p.subagents[id] == nil {
-		p.subagents[strings.Clone(id)] = &parser{emit: p.emit}
+		p.subagents[strings.Clone(id)] = newParser(p.last, func(step steps.Step) { p.results = append(p.results, step) })
 	}
 	step := steps.Step{Time: wire.Time(line), Setting: p.last}
 	step.Subagent, step.Dir = id, cmp.Or(line.Get("cwd").Str, step.Dir)
 	switch message.Get("type").Str {
 	case "user":
 		p.subagents[id].user(step, message)
+		p.subagents[id].endReply() // so that its results keep their place among the parent's
 	case "assistant":
 		p.subagents[id].assistant(step, message)
 	}
 }
 
+// steered reads a message that reached the model during its turn.
+func (p *parser) steered(step steps.Step, message string) {
+	p.notified(step, message)
+	step.Kind, step.Text, step.Steers = steps.Prompt, steps.Window(typed(message)), true
+	if step.Text != "" && step.Subagent == "" {
+		p.results = append(p.results, step)
+	}
+}
+
+// notified reads the end of a background command, if that is what a text tells.
+func (p *parser) notified(step steps.Step, text string) {
+	if !strings.HasPrefix(text, notification) {
+		return
+	}
+	if call := cmp.Or(p.background[tagged(text, "tool-use-id")], p.background[tagged(text, "task-id")]); call != nil {
+		step = *call
+	}
+	if readNotification(&step, text) {
+		p.results = append(p.results, step)
+	}
+}
+
+func (p *parser) returned(block, response gjson.Result) {
+	call := p.calls.Take(block.Get("tool_use_id").Str)
+	if call == nil {
+		return
+	}
+	readResult(call, wire.Text(block.Get("content")), block.Get("is_error").Bool(), response)
+	if call.Detached {
+		p.background[call.ID] = call
+		p.background[strings.Clone(cmp.Or(response.Get("backgroundTaskId").Str, call.ID))] = call
+	}
+	p.results = append(p.results, *call)
+}
+
 func (p *parser) user(step steps.Step, line gjson.Result) {
-	p.release(&p.reply)
 	var words []string
 	results := false
 	for _, block := range line.Get("message.content").Array() {
-		text := strings.TrimSpace(cmp.Or(block.Str, block.Get("text").Str))
 		if block.Get("type").Str == "tool_result" {
-			if call := p.calls.Take(block.Get("tool_use_id").Str); call != nil {
-				readResult(call, wire.Text(block.Get("content")), block.Get("is_error").Bool(), line.Get("toolUseResult"))
-				p.emit(*call)
-			}
+			p.returned(block, line.Get("toolUseResult"))
 			results = true
-		} else if text != "" && !injected(text) {
+			continue
+		}
+		text := cmp.Or(block.Str, block.Get("text").Str)
+		p.notified(step, text)
+		if text = typed(text); text != "" {
 			words = append(words, text)
 		}
 	}
@@ -103,7 +174,9 @@ func (p *parser) user(step steps.Step, line gjson.Result) {
 		p.endTurn()
 	case results:
 	case wire.StartsWithAny(step.Text, "<local-command-", "<bash-"):
-		p.command = nil
+		if p.command != nil && asksNothing(p.command.Text) {
+			p.command = nil
+		}
 	case wire.StartsWithAny(step.Text, "<command-name>", "<command-message>"):
 		p.endTurn()
 		step.Text = strings.TrimSpace(tagged(step.Text, "command-name") + " " + tagged(step.Text, "command-args"))
@@ -113,19 +186,6 @@ func (p *parser) user(step steps.Step, line gjson.Result) {
 		p.command = nil
 		p.emit(step)
 	}
-}
-
-const interruption = "[Request interrupted by user"
-
-// injected reports text that the program put in the user's mouth.
-func injected(text string) bool {
-	return wire.StartsWithAny(text, "<system-reminder>", "<ide_", "<task-notification>", "<user-prompt-submit-hook>")
-}
-
-func tagged(text, tag string) string {
-	_, rest, _ := strings.Cut(text, "<"+tag+">")
-	inside, _, _ := strings.Cut(rest, "</"+tag+">")
-	return inside
 }
 
 func (p *parser) assistant(step steps.Step, line gjson.Result) {
@@ -140,13 +200,13 @@ func (p *parser) assistant(step steps.Step, line gjson.Result) {
 	}
 	p.release(&p.command)
 	if p.reply == nil || p.reply.ID != step.ID {
-		p.release(&p.reply)
+		p.endReply()
 		p.reply = new(step)
 		p.reply.Kind = steps.Reply
 	}
-	usage := message.Get("usage")
-	p.reply.TokensIn = usage.Get("input_tokens").Int() + usage.Get("cache_creation_input_tokens").Int() + usage.Get("cache_read_input_tokens").Int()
-	p.reply.TokensOut = usage.Get("output_tokens").Int()
+	if usage := readUsage(message.Get("usage")); usage.OutputTokens >= p.reply.Usage.OutputTokens {
+		p.reply.Usage = usage
+	}
 	for _, block := range message.Get("content").Array() {
 		if text := strings.TrimSpace(cmp.Or(block.Str, block.Get("text").Str)); text != "" {
 			p.reply.Text = steps.Window(p.reply.Text + "\n" + text)
@@ -165,12 +225,25 @@ func (p *parser) assistant(step steps.Step, line gjson.Result) {
 	}
 }
 
+func readUsage(usage gjson.Result) fold.Usage {
+	read, written := usage.Get("cache_read_input_tokens").Int(), usage.Get("cache_creation_input_tokens").Int()
+	return fold.Usage{InputTokens: usage.Get("input_tokens").Int() + read + written, OutputTokens: usage.Get("output_tokens").Int(), CacheReadTokens: read, CacheWriteTokens: written}
+}
+
 // release emits a step that was held back, if there is one.
 func (p *parser) release(held **steps.Step) {
 	if *held != nil {
 		p.emit(**held)
 		*held = nil
 	}
+}
+
+func (p *parser) endReply() {
+	p.release(&p.reply)
+	for _, step := range p.results {
+		p.emit(step)
+	}
+	p.results = nil
 }
 
 func (p *parser) End() {
@@ -182,7 +255,7 @@ func (p *parser) End() {
 
 func (p *parser) endTurn() {
 	p.remarks = wire.Remarks{}
-	p.release(&p.reply)
+	p.endReply()
 	for _, call := range p.calls {
 		p.emit(*call)
 	}

@@ -2,8 +2,13 @@
 package codex
 
 import (
+	"io"
+	"os"
+	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/foldlog/foldlog/cmd/internal/agents/internal/settings"
 	"github.com/foldlog/foldlog/cmd/internal/agents/internal/wire"
@@ -36,7 +41,7 @@ var hooks = []settings.Hook{
 // Settings implements agents.Agent.
 func (Agent) Settings(w settings.Wanted) []settings.File {
 	return []settings.File{
-		{Path: ".codex/hooks.json", Holds: settings.Hooks, Edit: w.EditHooks(id, hooks)},
+		w.HookFile(".codex/hooks.json", id, hooks),
 		{Path: ".codex/config.toml", Holds: settings.Server, Edit: func(old []byte) ([]byte, error) { return editServer(w, old) }},
 	}
 }
@@ -46,6 +51,9 @@ func (Agent) ReadHook(p wire.Payload) steps.Delivery {
 	d := p.Delivery()
 	if d.Kind == steps.SessionEnd {
 		d.Patience = 2 * time.Second // which leaves time to keep the event
+	}
+	if d.Kind == steps.Prompt {
+		unwrap(&d.Step)
 	}
 	if d.Kind != steps.Call {
 		return d
@@ -65,18 +73,51 @@ func (Agent) ReadHook(p wire.Payload) steps.Delivery {
 	return d
 }
 
+// unwrap takes an editor's context off a prompt.
+func unwrap(prompt *steps.Step) {
+	_, request, found := strings.Cut(prompt.Text, "\n## My request for Codex:")
+	if found && strings.HasPrefix(prompt.Text, "# ") {
+		prompt.Reword(request)
+	}
+}
+
 // AddContext implements agents.Agent.
 func (Agent) AddContext(event, text string) []byte { return wire.AddContext(event, text) }
 
-// IsTranscript implements agents.Agent.
+// IsTranscript implements agents.Reader.
 func (Agent) IsTranscript(name string) bool {
 	return strings.HasSuffix(strings.TrimSuffix(name, ".zst"), ".jsonl")
 }
 
-// Subagents implements agents.Agent. A subagent's rollout stands by itself.
-func (Agent) Subagents(string) []string { return nil }
+// Subagents implements agents.Reader. Their rollouts lie among the later ones of the same day. One that begins after midnight is read by itself.
+func (Agent) Subagents(transcript string) (paths []string) {
+	dir, name := filepath.Split(transcript)
+	entries, _ := os.ReadDir(filepath.Clean(dir))
+	session := readMeta(transcript).Get("id").Str
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		if session != "" && strings.HasPrefix(name, "rollout-") && entry.Name() > name && parentOf(readMeta(path)) == session {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
 
-// Parser implements agents.Agent.
+// readMeta returns the start of a rollout's first line, which has the ids before the long instructions.
+func readMeta(path string) gjson.Result {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return gjson.Result{}
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return gjson.Result{}
+	}
+	defer file.Close()
+	start, _ := io.ReadAll(io.LimitReader(file, 2<<10))
+	return gjson.GetBytes(start, "payload")
+}
+
+// Parser implements agents.Reader.
 func (Agent) Parser(from steps.Setting, emit func(steps.Step)) wire.Parser {
 	return &parser{emit: emit, now: steps.Step{Setting: from}, running: map[string]string{}, polls: map[string]string{}}
 }

@@ -18,6 +18,29 @@ const serverTable = "[mcp_servers.foldlog"
 type server struct {
 	Command string   `toml:"command"`
 	Args    []string `toml:"args"`
+	// Variables are all that the server gets of the environment, although hooks get the whole of it.
+	Variables []any `toml:"env_vars,inline"`
+}
+
+// variables choose the store and reach it, so that the server writes where the hooks do.
+var variables = []string{
+	"FOLDLOG_STORE", "FOLDLOG_AGENT", "FOLDLOG_REPO", "FOLDLOG_BRANCH", "FOLDLOG_ACTOR", "FOLDLOG_RUN", "FOLDLOG_CAPTURE_CODE",
+	"PGHOST", "PGPORT", "PGDATABASE", "PGUSER", "PGPASSWORD", "PGPASSFILE", "PGSERVICE", "PGSERVICEFILE", "PGSSLMODE", "PGSSLROOTCERT", "PGSSLCERT", "PGSSLKEY",
+	"XDG_CACHE_HOME", "XDG_CONFIG_HOME", "SSH_AUTH_SOCK",
+}
+
+// wantedServer keeps any variables that the user added, which may be names or tables.
+func wantedServer(w settings.Wanted, present *server) *server {
+	want := &server{Command: w.Command[0], Args: w.ServerArgs()}
+	if present != nil {
+		want.Variables = slices.Clone(present.Variables)
+	}
+	for _, name := range variables {
+		if !slices.Contains(want.Variables, any(name)) {
+			want.Variables = append(want.Variables, name)
+		}
+	}
+	return want
 }
 
 // readTOML returns our server, if it is there, and everything else.
@@ -58,7 +81,7 @@ func editServer(w settings.Wanted, old []byte) ([]byte, error) {
 	var want *server
 	var keys []byte
 	if w.Command != nil {
-		want = &server{w.Command[0], w.ServerArgs()}
+		want = wantedServer(w, present)
 		if reflect.DeepEqual(want, present) {
 			return old, nil
 		}
@@ -81,11 +104,16 @@ func editServer(w settings.Wanted, old []byte) ([]byte, error) {
 	return []byte(text), nil
 }
 
-// withKeys replaces the command and arguments in our table. With no keys it removes the table, and those within it.
+// withKeys replaces the keys that set-up writes in our table. With no keys it removes the table, and those within it.
 func withKeys(text, keys string) string {
 	var kept []string
-	table := ""
+	table, dropped := "", "" // dropped is the start of a value that goes on in the next line
 	for line := range strings.Lines(text) {
+		if dropped != "" && toml.Unmarshal([]byte(dropped), new(map[string]any)) != nil {
+			dropped += line
+			continue
+		}
+		dropped = ""
 		trimmed := strings.TrimSpace(line)
 		heading := strings.HasPrefix(trimmed, "[")
 		if heading {
@@ -100,7 +128,8 @@ func withKeys(text, keys string) string {
 		case removed:
 		case inOurs && heading:
 			kept = append(kept, strings.TrimSuffix(line, "\n")+"\n", keys)
-		case inOurs && slices.Contains([]string{"command", "args"}, strings.TrimSpace(key)):
+		case inOurs && slices.Contains([]string{"command", "args", "env_vars"}, strings.TrimSpace(key)):
+			dropped = line
 		default:
 			kept = append(kept, line)
 		}

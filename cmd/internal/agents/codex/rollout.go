@@ -2,15 +2,14 @@ package codex
 
 import (
 	"cmp"
-	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/foldlog/foldlog/cmd/internal/agents/internal/wire"
-	"github.com/foldlog/foldlog/cmd/internal/edits"
 	"github.com/foldlog/foldlog/cmd/internal/steps"
+	"github.com/foldlog/foldlog/fold"
 )
 
 // parser reads the lines of a rollout. Both dialects tell most things twice, as
@@ -25,6 +24,12 @@ type parser struct {
 	words   string // the model's last in this turn
 	remarks wire.Remarks
 	prompt  struct{ text, dialect string }
+	// scripted counts the calls that events reported with no line of their own. A script made them.
+	scripted int
+	// inherited is how many lines a subagent copied from its parent, or -1 if it copied some and does not say.
+	inherited int64
+	begun     bool
+	answered  bool // in the first format: the last line was the model's words
 }
 
 // bookkeeping lists the types of line that tell nothing worth recording, or nothing new.
@@ -33,10 +38,19 @@ var bookkeeping = []string{
 	"event_msg/agent_message", "event_msg/agent_reasoning", "event_msg/agent_reasoning_raw_content", "event_msg/item_started",
 	"event_msg/context_compacted", "event_msg/exec_command_begin", "event_msg/patch_apply_begin", "event_msg/mcp_tool_call_begin",
 	"item_completed/AgentMessage", "item_completed/Reasoning", "item_completed/Plan", "item_completed/ContextCompaction",
+	"event_msg/thread_settings_applied", "inter_agent_communication_metadata", "response_item/additional_tools", "response_item/agent_message",
+	"item_completed/CollabAgentToolCall", "item_completed/SubAgentActivity", "response_item/tool_search_call", "response_item/tool_search_output",
+	"event_msg/thread_name_updated", "event_msg/thread_rolled_back",
 }
 
 func (p *parser) Line(line gjson.Result) (unknown string) {
 	kind, payload := line.Get("type").Str, line.Get("payload")
+	if !payload.Exists() && p.oldLine(line) {
+		return ""
+	}
+	if ordinal := line.Get("ordinal"); ordinal.Exists() && ordinal.Int() < p.inherited {
+		return ""
+	}
 	if kind == "response_item" || kind == "event_msg" {
 		kind += "/" + payload.Get("type").Str
 	}
@@ -47,8 +61,8 @@ func (p *parser) Line(line gjson.Result) (unknown string) {
 	}
 	switch kind {
 	case "session_meta":
-		if p.now.Session == "" { // a fork goes on to repeat its parent's
-			p.now.Setting = steps.Setting{Session: payload.Get("id").Str, Dir: payload.Get("cwd").Str, Branch: payload.Get("git.branch").Str, Commit: payload.Get("git.commit_hash").Str}
+		if !p.begun || payload.Get("forked_from_id").Str == p.now.Session && p.now.Subagent == "" { // a fork goes on to repeat its parent's
+			p.begin(payload)
 		}
 	case "turn_context":
 		p.now.Model, p.now.Dir = payload.Get("model").Str, cmp.Or(payload.Get("cwd").Str, p.now.Dir)
@@ -60,9 +74,7 @@ func (p *parser) Line(line gjson.Result) (unknown string) {
 		p.prompted(kind, wire.Text(payload.Get("content")))
 	case "response_item/message":
 		if payload.Get("role").Str == "assistant" {
-			p.words = steps.Window(wire.Text(payload.Get("content")))
-			p.remarks.Add(p.words)
-			p.reply.Text = steps.Window(p.reply.Text + "\n" + p.words)
+			p.said(wire.Text(payload.Get("content")))
 		}
 	case "event_msg/token_count":
 		p.replied(payload.Get("info"))
@@ -88,6 +100,34 @@ func (p *parser) Line(line gjson.Result) (unknown string) {
 	return ""
 }
 
+// begin reads a rollout's first line. A subagent's work belongs to the conversation that it serves.
+func (p *parser) begin(meta gjson.Result) {
+	p.begun = true
+	own := meta.Get("id").Str
+	p.now.Setting = steps.Setting{Session: own, Dir: meta.Get("cwd").Str, Branch: meta.Get("git.branch").Str, Commit: meta.Get("git.commit_hash").Str}
+	if parent := parentOf(meta); parent != "" {
+		p.now.Session, p.now.Subagent, p.inherited = parent, own, meta.Get("subagent_history_start_ordinal").Int()
+		if p.inherited == 0 && meta.Get("forked_from_id").Str != "" {
+			p.inherited = -1
+		}
+	}
+}
+
+// parentOf returns the conversation that a subagent serves, or the empty string for a rollout of any other kind.
+func parentOf(meta gjson.Result) string {
+	parent := cmp.Or(meta.Get("parent_thread_id").Str, meta.Get("source.subagent.thread_spawn.parent_thread_id").Str)
+	if root := meta.Get("session_id").Str; parent != "" && root != "" && root != meta.Get("id").Str {
+		return root
+	}
+	return parent
+}
+
+func (p *parser) said(text string) {
+	p.words = steps.Window(text)
+	p.remarks.Add(p.words)
+	p.reply.Text = steps.Window(p.reply.Text + "\n" + p.words)
+}
+
 // finished emits a call that an event reported. What Codex says of a refusal is not the user's words.
 func (p *parser) finished(call *steps.Step) {
 	if call.Outcome == steps.Refused {
@@ -106,7 +146,10 @@ func (p *parser) prompted(dialect, text string) {
 	// One prompt may be told in both dialects. Told twice in the same one, it was said twice.
 	if step.Text != p.prompt.text || dialect == p.prompt.dialect {
 		p.prompt.text, p.prompt.dialect = step.Text, dialect
-		p.emit(*step)
+		unwrap(step)
+		if step.Subagent == "" {
+			p.emit(*step)
+		}
 	}
 }
 
@@ -119,7 +162,14 @@ func (p *parser) replied(info gjson.Result) {
 	}
 	step := p.step(steps.Reply)
 	step.ID, step.Text, step.Tool = id, p.reply.Text, p.reply.Tool
-	step.TokensIn, step.TokensOut = info.Get("last_token_usage.input_tokens").Int(), info.Get("last_token_usage.output_tokens").Int()
+	last := info.Get("last_token_usage")
+	step.Usage = fold.Usage{
+		InputTokens: last.Get("input_tokens").Int(), OutputTokens: last.Get("output_tokens").Int(),
+		CacheReadTokens: last.Get("cached_input_tokens").Int(), CacheWriteTokens: last.Get("cache_write_input_tokens").Int(),
+	}
+	if p.inherited >= 0 { // each subagent has totals of its own, but a copied reply must keep its id
+		step.ID += step.Subagent
+	}
 	p.reply = steps.Step{ID: id}
 	p.emit(*step)
 }
@@ -137,7 +187,7 @@ func (p *parser) called(payload gjson.Result) {
 	if call.Tool == "write_stdin" {
 		p.polls[call.ID] = input.Get("session_id").String()
 	}
-	p.calls, p.reply.Tool = append(p.calls, call), call.Tool
+	p.calls, p.reply.Tool, p.scripted = append(p.calls, call), call.Tool, 0
 }
 
 func (p *parser) returned(payload gjson.Result) {
@@ -145,7 +195,7 @@ func (p *parser) returned(payload gjson.Result) {
 	process, polled := p.polls[id]
 	delete(p.polls, id)
 	call := p.calls.Take(id)
-	if call == nil {
+	if call == nil || p.wraps(call) {
 		return
 	}
 	started := readOutput(call, wire.Text(payload.Get("output")))
@@ -165,112 +215,13 @@ func (p *parser) returned(payload gjson.Result) {
 	p.emit(*call)
 }
 
-// reported returns the call that an event is about. Those that a script made have no line of their own.
-func (p *parser) reported(event gjson.Result, tool, command string) *steps.Step {
-	id := cmp.Or(event.Get("call_id").Str, event.Get("id").Str)
-	call := p.calls.Take(id)
-	if call == nil && command != "" {
-		call = p.calls.TakeFunc(func(call *steps.Step) bool { return call.Command == command })
-	}
-	if call == nil {
-		call = p.step(steps.Call)
-		call.ID, call.Tool, call.Said = strings.Clone(id), tool, p.remarks.String()
-	}
-	status := event.Get("status").Str
-	switch {
-	case status == "declined":
-		call.Outcome = steps.Refused
-	case status == "failed" || event.Get("success").Type == gjson.False:
-		call.Outcome = steps.Failed
-	case status == "completed" || event.Get("success").Type == gjson.True:
-		call.Outcome = steps.Succeeded
-	}
-	return call
-}
-
-func (p *parser) executed(event gjson.Result) {
-	command := script(event.Get("command"))
-	call := p.reported(event, "exec_command", command)
-	if call.Input == "" {
-		call.SetScript(command)
-		call.Dir = cmp.Or(localPath(event.Get("cwd").Str), call.Dir)
-	}
-	call.Text = steps.Window(cmp.Or(event.Get("aggregated_output").Str, event.Get("stdout").Str+event.Get("stderr").Str))
-	if code := event.Get("exit_code"); code.Type == gjson.Number && call.Outcome != steps.Refused {
-		call.SetExit(int(code.Int()))
-	} else if call.Outcome == steps.Succeeded { // "completed" says only that it is over
-		call.Outcome = steps.Unknown
-	}
-	p.finished(call)
-}
-
-func localPath(place string) string {
-	if u, err := url.Parse(place); err == nil && u.Scheme == "file" {
-		if len(u.Path) > 2 && u.Path[2] == ':' { // a Windows drive
-			return u.Path[1:]
-		}
-		return u.Path
-	}
-	return place
-}
-
-func (p *parser) patched(event gjson.Result) {
-	call := p.reported(event, "apply_patch", "")
-	if changes := event.Get("changes"); changes.IsObject() {
-		stated := call.Edits
-		call.Files, call.Edits = nil, nil
-		for path, change := range changes.ForEach {
-			if e := appliedEdit(path.Str, change); e.Hunks != nil {
-				call.Edits = append(call.Edits, e)
-			}
-			call.Files = append(call.Files, strings.Clone(path.Str))
-			if moved := change.Get("move_path").Str; moved != "" {
-				call.Files = append(call.Files, strings.Clone(moved))
-			}
-		}
-		if call.Edits == nil {
-			call.Edits = stated
-		}
-	}
-	call.Input, call.Text = cmp.Or(call.Input, strings.Join(call.Files, ", ")), steps.Window(event.Get("stdout").Str+event.Get("stderr").Str)
-	call.Slip = call.Outcome == steps.Failed
-	p.finished(call)
-}
-
-// appliedEdit reads what a patch did to one file.
-func appliedEdit(path string, change gjson.Result) edits.Edit {
-	path = strings.Clone(cmp.Or(change.Get("move_path").Str, path))
-	switch change.Get("type").Str {
-	case "add":
-		return edits.Write(path, edits.Exact, change.Get("content").Str)
-	case "delete":
-		return edits.Edit{Path: path, Hunks: edits.Replace(change.Get("content").Str, "")}
-	}
-	_, hunks, _ := strings.Cut(change.Get("unified_diff").Str, "@@")
-	if hunks == "" {
-		return edits.Edit{}
-	}
-	return edits.Edit{Path: path, Hunks: edits.ParseHunks("@@" + hunks)}
-}
-
-func (p *parser) served(event gjson.Result) {
-	request, result := event, event.Get("result")
-	if invocation := event.Get("invocation"); invocation.Exists() {
-		request, result = invocation, result.Get("Ok")
-	}
-	call := p.reported(event, "mcp__"+request.Get("server").Str+"__"+request.Get("tool").Str, "")
-	fault := cmp.Or(event.Get("error.message").Str, event.Get("result.Err").Str)
-	if fault != "" || result.Get("isError").Bool() {
-		call.Outcome = steps.Failed
-	} else if result.IsObject() && call.Outcome == steps.Unknown {
-		call.Outcome = steps.Succeeded
-	}
-	call.Input, call.Text = wire.Describe(request.Get("arguments")), steps.Window(cmp.Or(fault, wire.Text(result.Get("content"))))
-	p.finished(call)
+// wraps reports a script, or a wait for one, whose calls are told by themselves.
+func (p *parser) wraps(call *steps.Step) bool {
+	return (call.Tool == "exec" || call.Tool == "wait") && p.scripted > 0
 }
 
 func (p *parser) ended(outcome steps.Outcome, words, fault string) {
-	p.End()
+	p.flush()
 	// A process may yet end in a later turn.
 	p.calls = slices.DeleteFunc(p.calls, func(call *steps.Step) bool { return !call.Detached })
 	step := p.step(steps.TurnEnd)
@@ -278,11 +229,21 @@ func (p *parser) ended(outcome steps.Outcome, words, fault string) {
 	if fault != "" {
 		step.Outcome = steps.Failed
 	}
-	p.emit(*step)
+	if step.Subagent == "" {
+		p.emit(*step)
+	}
 }
 
 func (p *parser) End() {
+	p.endOldTurn()
+	p.flush()
+}
+
+// flush emits the calls that have no result.
+func (p *parser) flush() {
 	for _, call := range p.calls {
-		p.emit(*call)
+		if !p.wraps(call) {
+			p.emit(*call)
+		}
 	}
 }

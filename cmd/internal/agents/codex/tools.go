@@ -2,7 +2,6 @@ package codex
 
 import (
 	"cmp"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,7 +10,6 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/foldlog/foldlog/cmd/internal/agents/internal/wire"
-	"github.com/foldlog/foldlog/cmd/internal/edits"
 	"github.com/foldlog/foldlog/cmd/internal/steps"
 )
 
@@ -21,15 +19,13 @@ func readCall(s *steps.Step, tool string, input gjson.Result) {
 	switch tool {
 	case "Bash", "shell", "shell_command", "exec_command", "local_shell", "container.exec":
 		s.SetScript(cmp.Or(input.Get("cmd").Str, script(input.Get("command"))))
-		if dir := input.Get("workdir").Str; path.IsAbs(dir) {
-			s.Dir = strings.Clone(dir)
-		}
+		s.Enter(input.Get("workdir").Str)
 		if before, patch, found := strings.Cut(s.Command, "*** Begin Patch"); found && strings.HasPrefix(before, "apply_patch") {
 			s.Command = ""
-			readPatch(s, patch)
+			wire.ReadPatch(s, patch)
 		}
 	case "apply_patch":
-		readPatch(s, cmp.Or(input.Str, input.Get("command").Str, input.Get("input").Str))
+		wire.ReadPatch(s, cmp.Or(input.Str, input.Get("command").Str, input.Get("input").Str))
 	case "exec": // a script that calls the other tools; one that patches holds whole files
 		code, _, _ := strings.Cut(input.Str, "*** Begin Patch")
 		s.Input = steps.Window(cmp.Or(onlyCommand(code), code))
@@ -46,26 +42,6 @@ func onlyCommand(code string) string {
 		return command
 	}
 	return ""
-}
-
-// readPatch reads the format of apply_patch: for each file a heading, and hunks without line numbers.
-func readPatch(s *steps.Step, text string) {
-	for section := range strings.SplitSeq("\n"+strings.ReplaceAll(text, "\n*** End of File", ""), "\n*** ") {
-		heading, body, _ := strings.Cut(section, "\n")
-		verb, file, _ := strings.Cut(heading, ": ")
-		if !slices.Contains([]string{"Add File", "Update File", "Delete File", "Move to"}, verb) {
-			continue
-		}
-		e := edits.Edit{Path: strings.Clone(strings.TrimSpace(file)), Hunks: edits.ParseHunks(strings.Clone(body))}
-		s.Files = append(s.Files, e.Path)
-		if verb == "Delete File" {
-			e.Kind = edits.Discard
-		}
-		if e.Hunks != nil || e.Kind == edits.Discard {
-			s.Edits = append(s.Edits, e)
-		}
-	}
-	s.Input = steps.Window(strings.Join(s.Files, ", "))
 }
 
 // script returns a command, given as text or as a program's arguments, as a shell would take it.

@@ -19,14 +19,27 @@ type Hook struct {
 	Timeout int64  // in the agent's own unit
 }
 
-// EditHooks returns the edit that leaves one hook of ours on each event, and none on any other.
+// HookFile returns a JSON file that holds an agent's hooks.
+func (w Wanted) HookFile(path, agent string, hooks []Hook) File {
+	program := func(content []byte) string {
+		for _, command := range gjson.GetBytes(content, "hooks.@values.@flatten.#.hooks|@flatten|#.command").Array() {
+			if found := ourProgram(command.Str, agent); found != "" {
+				return found
+			}
+		}
+		return ""
+	}
+	return File{Path: path, Holds: Hooks, Edit: w.editHooks(agent, hooks), Program: program}
+}
+
+// editHooks returns the edit that leaves one hook of ours on each event, and none on any other.
 // A hook that is already right is not touched, since an agent may trust it by its hash.
-func (w Wanted) EditHooks(agent string, hooks []Hook) func(old []byte) ([]byte, error) {
+func (w Wanted) editHooks(agent string, hooks []Hook) func(old []byte) ([]byte, error) {
 	if w.Command == nil {
 		hooks = nil
 	}
 	return func(old []byte) ([]byte, error) {
-		command, err := shellLine(slices.Concat(w.Command, []string{"hook", agent}))
+		command, err := shellLine(w.HookCommand(agent))
 		if err != nil {
 			return nil, err
 		}
@@ -60,7 +73,7 @@ func (d *document) updateHooks(agent, command string, wanted []Hook) (missing []
 				hookPath, found := fmt.Sprint(groupPath, ".hooks.", j), hook.Get("command").Str
 				k := slices.IndexFunc(missing, func(h Hook) bool { return h.Event == event.Str })
 				switch {
-				case !isOurHook(found, agent):
+				case ourProgram(found, agent) == "":
 				case k >= 0:
 					missing = slices.Delete(missing, k, k+1)
 					if found != command {
@@ -92,12 +105,20 @@ func (d *document) addHook(hook Hook, command string) {
 	d.set(eventPath+".-1", group.Raw("hooks", rawjson.Array([]rawjson.Object{entry})))
 }
 
-// isOurHook knows a hook by its program and its last words, wherever the program and the repo were then.
-func isOurHook(command, agent string) bool {
+// ourProgram returns the program of a hook of ours, or the empty string for another's.
+// Ours is known by its program and its last words, wherever the program and the repo were then.
+func ourProgram(command, agent string) string {
 	file, err := syntax.NewParser().Parse(strings.NewReader(command), "")
 	if err != nil || len(file.Stmts) != 1 || !strings.HasSuffix(command, " hook "+agent) {
-		return false
+		return ""
 	}
 	call, isCall := file.Stmts[0].Cmd.(*syntax.CallExpr)
-	return isCall && len(call.Args) > 0 && len(call.Assigns) == 0 && IsFoldlog(command[:call.Args[0].End().Offset()])
+	if !isCall || len(call.Args) == 0 || len(call.Assigns) > 0 {
+		return ""
+	}
+	program := command[:call.Args[0].End().Offset()]
+	if !IsFoldlog(program) {
+		return ""
+	}
+	return strings.Trim(program, `'"`)
 }

@@ -35,10 +35,16 @@ func (w Wanted) ServerArgs() []string {
 	return args
 }
 
+// HookCommand returns the program and the arguments that serve an agent's hooks.
+func (w Wanted) HookCommand(agent string) []string {
+	return slices.Concat(w.Command, []string{"hook", agent})
+}
+
 // What a settings file holds.
 const (
 	Hooks  = "hooks"
 	Server = "MCP server"
+	Both   = "hooks and MCP server"
 )
 
 // File is one settings file of an agent.
@@ -47,6 +53,8 @@ type File struct {
 	Holds string
 	// Edit returns the file's new content. Empty content stands for no file.
 	Edit func(old []byte) ([]byte, error)
+	// Program returns the program that our hooks in the file start, or the empty string. It is nil for a file that holds no hooks.
+	Program func(content []byte) string
 	// Personal marks a file that belongs in no commit.
 	Personal bool
 	// Unused marks a file that is only cleared of an earlier registration.
@@ -121,8 +129,10 @@ func (c Change) Apply() error {
 		return nil
 	case "deleted":
 		err := os.Remove(c.target)
-		if strings.Contains(c.Path, "/") {
-			_ = os.Remove(filepath.Dir(c.target)) // succeeds only if the folder is now empty
+		dir := c.target
+		for range strings.Count(c.Path, "/") {
+			dir = filepath.Dir(dir)
+			_ = os.Remove(dir) // succeeds only if the folder is now empty
 		}
 		return err
 	}
