@@ -20,18 +20,28 @@ import (
 // unstable names the keys whose values depend on the copy, or on ranking and wording, which may improve.
 var unstable = []string{"dir", "commit", "branch", "notes", "score", "snippet", "why", "shown"}
 
-// Each folder fixtures/vN holds a repo that a released version wrote, and what that version answered.
-func TestPromisedAnswersFromStoredRepos(t *testing.T) {
-	t.Parallel()
+func storedVersions(t *testing.T) []string {
 	versions, err := filepath.Glob(filepath.Join(agenttest.Root(), "fixtures", "v[0-9]*"))
 	require.NoError(t, err)
 	require.NotEmpty(t, versions)
-	for _, version := range versions {
-		dir := t.TempDir()
-		require.NoError(t, os.CopyFS(dir, os.DirFS(filepath.Join(version, "agent"))))
-		for _, args := range [][]string{{"init"}, {"add", "."}, {"commit", "-m", "as released"}} {
-			agenttest.Git(t, dir, args...)
-		}
+	return versions
+}
+
+// checkOut makes a git repo of a version's files.
+func checkOut(t *testing.T, version string) string {
+	dir := t.TempDir()
+	require.NoError(t, os.CopyFS(dir, os.DirFS(filepath.Join(version, "agent"))))
+	for _, args := range [][]string{{"init"}, {"add", "."}, {"commit", "-m", "as released"}} {
+		agenttest.Git(t, dir, args...)
+	}
+	return dir
+}
+
+// Each folder fixtures/vN holds a repo that a released version wrote, and what that version answered.
+func TestPromisedAnswersFromStoredRepos(t *testing.T) {
+	t.Parallel()
+	for _, version := range storedVersions(t) {
+		dir := checkOut(t, version)
 		run := func(args ...string) []byte {
 			cmd, stderr := exec.Command("foldlog", append([]string{"-C", dir, "--json"}, args...)...), new(bytes.Buffer)
 			cmd.Stderr = stderr

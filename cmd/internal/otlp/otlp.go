@@ -31,7 +31,7 @@ const (
 	// lockPatience is less than the ten seconds after which an exporter gives a request up.
 	lockPatience = 5 * time.Second
 	// commitPatience is how long a reply waits for the commits of the runs that its request ended. The rest follow.
-	commitPatience = 50 * time.Millisecond
+	commitPatience = 20 * time.Millisecond
 	// silence ends a run whose trace's root never comes.
 	silence = 10 * time.Minute
 )
