@@ -120,10 +120,16 @@ func storedNode(db *cache.DB, row int64) (d fulltext.Doc) {
 }
 
 func findNodes(corpus *fulltext.Corpus, g *fold.Graph, q Query) []NodeHit {
-	c, db := condition{"(? OR NOT tombstoned)", []any{q.All}}, corpus.DB
 	if q.Kind != "" {
-		c.and("kind = ?", kindKey(q.Kind))
+		return findWhere(corpus, g, q, "kind = ?", kindKey(q.Kind))
 	}
+	calls := []any{kindKey(fold.KindModelCall), kindKey(fold.KindToolCall)}
+	return rankWithCalls(g, findWhere(corpus, g, q, "kind NOT IN (?, ?)", calls...), findWhere(corpus, g, q, "kind IN (?, ?)", calls...), q)
+}
+
+func findWhere(corpus *fulltext.Corpus, g *fold.Graph, q Query, where string, args ...any) []NodeHit {
+	c, db := condition{"(? OR NOT tombstoned)", []any{q.All}}, corpus.DB
+	c.and(where, args...)
 	hits := []NodeHit{}
 	scope := fulltext.Scope{Table: "nodes", Where: c.sql, Args: c.args, Load: func(row int64) fulltext.Doc { return storedNode(db, row) }}
 	for _, match := range corpus.Find(q.Text, q.Top, scope) {

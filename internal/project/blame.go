@@ -55,13 +55,13 @@ type Origin struct {
 	Boundary bool
 }
 
-// Blame returns the origin of each line from first to last. It looks past changes of white space, and moves within the file.
+// Blame returns the origin of each line from first to last. It looks past changes of white space.
 func (f File) Blame(ctx context.Context, first, last int) (map[int]Origin, error) {
 	origins := map[int]Origin{}
 	if last < first {
 		return origins, nil
 	}
-	out, err := f.line(ctx, "blame", "--incremental", "--no-textconv", "--ignore-revs-file=", "-w", "-M", fmt.Sprintf("-L%d,%d", first, last), "--", f.Path)
+	out, err := f.line(ctx, "blame", "--incremental", "--no-textconv", "--ignore-revs-file=", "-w", fmt.Sprintf("-L%d,%d", first, last), "--", f.Path)
 	if err != nil {
 		if _, isNew := f.git(ctx, "cat-file", "-e", "HEAD:"+f.Path); isNew == nil {
 			return nil, err

@@ -63,22 +63,24 @@ func (b *bench) why() {
 	t := readTruth(work, transcripts)
 	repo := filepath.Join(work, ".foldlog")
 	run("", bin, "init", repo)
-	took := run(work, bin, "import", "claude-code", transcripts).time
+	run(work, bin, "import", "claude-code", transcripts)
 	b.attribution(bin, work, t)
 	graphRows(bin, work)
 
 	run(repo, "git", "gc", "--quiet", "--prune=now")
-	var size int64
-	check(filepath.WalkDir(repo, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || path == filepath.Join(repo, ".git", "foldlog") {
-			return cmp.Or(err, fs.SkipDir)
-		}
-		if !entry.IsDir() {
+	history := sizeOf(filepath.Join(repo, ".git", "objects"))
+	fmt.Printf("| The agent repo's history after packing | %s | with its working copy, %s | | | |\n",
+		megabytes(history), megabytes(history+sizeOf(repo)-sizeOf(filepath.Join(repo, ".git"))))
+}
+
+func sizeOf(dir string) (size int64) {
+	check(filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
 			size += must(entry.Info()).Size()
 		}
-		return nil
+		return err
 	}))
-	fmt.Printf("| The agent repo after packing, without caches | %s | imported in %s | | | |\n", megabytes(size), show(took))
+	return size
 }
 
 // readTruth also writes the longest copy of each conversation to a folder.

@@ -89,9 +89,14 @@ func (r reader) rejections() *section {
 		} else if eval, ok := r.to(x.node.ID, fold.ValidatedBy, func(n fold.Node) bool { return n.Status() == fold.Failed }); ok {
 			why = "it failed " + quote(eval.Title(), r.width)
 		}
-		s.add("- %s %s %s\n  %s", day(x.origin.TimeMS), name(x.node.ID), quote(x.node.Title(), r.width*2/3), why)
+		s.add("- %s %s %s\n  %s", day(x.origin.TimeMS), name(x.node.ID), quote(rejected(x.node), r.width*2/3), why)
 	}
 	return s
+}
+
+// rejected names what was rejected. A tool's name alone would not say.
+func rejected(n fold.Node) string {
+	return strings.TrimSpace(n.Title() + " " + n.Text("input_summary"))
 }
 
 // overruled reports that what a decision rejected has been approved or promoted since.
@@ -99,10 +104,10 @@ func (r reader) overruled(target, decision fold.Node) bool {
 	if isRejected(target) {
 		return false
 	}
-	rejected, _ := r.g.Origin(decision.ID)
+	decided, _ := r.g.Origin(decision.ID)
 	_, approved := r.to(target.ID, fold.ApprovedBy, func(n fold.Node) bool {
 		origin, _ := r.g.Origin(n.ID)
-		return stands(n) && n.Status() == fold.Approved && origin.Seq > rejected.Seq
+		return stands(n) && n.Status() == fold.Approved && origin.Seq > decided.Seq
 	})
 	return approved || isPromoted(target)
 }

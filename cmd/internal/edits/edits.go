@@ -4,8 +4,7 @@
 package edits
 
 import (
-	"hash/fnv"
-	"io"
+	"cmp"
 	"iter"
 	"math"
 	"slices"
@@ -20,16 +19,17 @@ import (
 type Print uint32
 
 // Fold drops what formatters change: white space, commas, semicolons and the kind of quotes.
-func Fold(text string) string {
-	return strings.Map(func(r rune) rune {
-		switch {
-		case r == ',' || r == ';' || r == '\ufeff' || unicode.IsSpace(r):
-			return -1
-		case r == '\'':
-			return '"'
-		}
-		return r
-	}, text)
+func Fold(text string) string { return strings.Map(foldRune, text) }
+
+// foldRune returns -1 for a rune that is dropped.
+func foldRune(r rune) rune {
+	switch {
+	case r == ',' || r == ';' || r == '\ufeff' || unicode.IsSpace(r):
+		return -1
+	case r == '\'':
+		return '"'
+	}
+	return r
 }
 
 // Op says what an edit does to a line, as in a unified diff.
@@ -53,14 +53,14 @@ type Line struct {
 
 // NewLine returns a line with its fingerprint. Fingerprints are stored, so their method can never change.
 func NewLine(op Op, text string) Line {
-	line, folded := Line{Op: op, Text: strings.TrimSuffix(text, "\r")}, Fold(text)
-	if folded == "" {
-		return line
-	}
-	hash := fnv.New32a()
-	_, _ = io.WriteString(hash, folded)
-	line.Print = Print(hash.Sum32())
-	for _, r := range folded {
+	const offset, prime = 2166136261, 16777619 // of FNV-1a, here over runes
+	line := Line{Op: op, Text: strings.TrimSuffix(text, "\r")}
+	for _, r := range text {
+		r = foldRune(r)
+		if r < 0 {
+			continue
+		}
+		line.Print = (cmp.Or(line.Print, offset) ^ Print(r)) * prime
 		if line.Weight < math.MaxUint8 && (unicode.IsLetter(r) || unicode.IsDigit(r)) {
 			line.Weight++
 		}

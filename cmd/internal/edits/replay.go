@@ -18,13 +18,18 @@ type Change struct {
 type Mark struct {
 	// RemovedBy is the later change that took the line out, or nil while it stands.
 	RemovedBy *Change
-	// Moved says that the same patch removed such a line, so this one is probably not new.
-	Moved bool
+	// Repeated says that the same patch removed a line with this content, so this one may not be new.
+	Repeated bool
+	// MovedFrom is the file that such a line was removed from along with a neighbour. Then it is not new.
+	MovedFrom string
 
 	line   *Line
 	change *Change
 	around [2]Print // its neighbours when it was written
 }
+
+// distinctive is the weight from which one neighbour is enough to know a line by.
+const distinctive = 20
 
 // place is the lines with one content in one file.
 type place struct {
@@ -34,8 +39,10 @@ type place struct {
 
 // removal is a line that a patch took out. The mark is nil if no known edit wrote it.
 type removal struct {
-	print Print
-	mark  *Mark
+	print  Print
+	mark   *Mark
+	change *Change
+	around [2]Print
 }
 
 // Replay follows the lines of one conversation's changes, oldest first, and fills in their marks.
@@ -59,7 +66,7 @@ func Replay(changes []*Change) {
 						mark.RemovedBy = c
 					}
 					if c.Kind != Restore {
-						removals[c.Patch] = append(removals[c.Patch], removal{line.Print, mark})
+						removals[c.Patch] = append(removals[c.Patch], removal{line.Print, mark, c, hunk.neighbours(j)})
 					}
 				case c.Kind == Restore:
 					if mark := find(written[at], line, hunk.neighbours(j), true); mark != nil {
@@ -89,7 +96,11 @@ func markMoves(changes []*Change, removals map[string][]removal) {
 	for patch, removed := range removals {
 		for _, r := range removed {
 			for _, again := range standing[place{patch, r.print}] {
-				again.Moved = true
+				again.Repeated = true
+				together := r.around[0] != 0 && r.around[0] == again.around[0] || r.around[1] != 0 && r.around[1] == again.around[1]
+				if again.line.Weight >= distinctive && (together || r.change == again.change) {
+					again.MovedFrom = r.change.Path
+				}
 				if r.mark != nil && !again.line.Trivial() {
 					r.mark.RemovedBy = nil
 				}
@@ -132,7 +143,6 @@ func find(marks []*Mark, line *Line, around [2]Print, removed bool) *Mark {
 				differ++
 			}
 		}
-		const distinctive = 20
 		if (mark.RemovedBy != nil) == removed && (differ == 0 || agree > 0 && line.Weight >= distinctive) {
 			return mark
 		}
@@ -159,6 +169,9 @@ func (h Hunk) rearranged() []bool {
 		if line.Op == Removed && !line.Trivial() {
 			removed[line.Print] = append(removed[line.Print], i)
 		}
+	}
+	if len(removed) == 0 {
+		return same
 	}
 	start, before, after := 0, "", ""
 	for i, line := range h.Lines {

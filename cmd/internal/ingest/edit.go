@@ -70,13 +70,8 @@ func (c *conversation) liftEdits(ctx context.Context, k call) (lifted liftedEdit
 func (c *conversation) edited(ctx context.Context, k call) (files []string, changes []edits.Edit) {
 	s := c.step
 	names, all := slices.Clone(s.Files), s.Edits
-	if s.Command != "" && !s.Watched && !k.elsewhere && s.Outcome == steps.Succeeded && !k.shell.switches && (c.via == viaImport || !k.settled) {
-		for _, name := range k.shell.undoes {
-			if len(k.shell.dirs) == 1 && !path.IsAbs(name) {
-				name = path.Join(k.shell.dirs[0], name)
-			}
-			all = append(all, edits.Edit{Path: name, Kind: edits.Discard})
-		}
+	if s.Command != "" && !s.Watched && (c.via == viaImport || !k.settled) {
+		all = append(all, statedByScript(s, k)...)
 	}
 	stores := k.node.Text("metadata", "diff") == "" && (s.Command != "" || s.Outcome == steps.Succeeded || s.Outcome == steps.Refused)
 	for _, e := range all {
@@ -99,6 +94,23 @@ func (c *conversation) edited(ctx context.Context, k call) (files []string, chan
 		}
 	}
 	return files, changes
+}
+
+// statedByScript returns the edits that a command plainly makes, for when nothing watched the work tree.
+func statedByScript(s steps.Step, k call) (stated []edits.Edit) {
+	if s.Outcome != steps.Succeeded || k.elsewhere || k.shell.switches || len(k.shell.dirs) > 1 {
+		return nil
+	}
+	stated = slices.Clone(k.shell.documents)
+	for _, name := range k.shell.undoes {
+		stated = append(stated, edits.Edit{Path: name, Kind: edits.Discard})
+	}
+	for i, e := range stated {
+		if len(k.shell.dirs) == 1 && !path.IsAbs(e.Path) {
+			stated[i].Path = path.Join(k.shell.dirs[0], e.Path)
+		}
+	}
+	return stated
 }
 
 // undoneBy returns, for each file that the changes restore or discard, the latest patch of it, unless that is committed.

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/foldlog/foldlog/cmd/internal/edits"
 )
 
 // effects is what a script does besides checking: to the work tree, to the history, and to the output of its checks.
@@ -18,7 +20,9 @@ type effects struct {
 	switches        bool     // it has git bring in other work, as merge and stash do
 	restores        bool     // it has git bring back older content
 	undoes          []string // the paths whose uncommitted changes it throws away
-	dirs            []string // where it changes to, or points git at
+	// documents are the texts that it writes to files from here-documents.
+	documents []edits.Edit
+	dirs      []string // where it changes to, or points git at
 
 	tests    bool // one of its checks runs tests
 	speakers int  // how many of its checks print something even when they pass
@@ -34,7 +38,7 @@ func (e effects) plus(next effects) effects {
 	return effects{
 		acts: e.acts || next.acts, writes: e.writes || next.writes, commits: e.commits || next.commits, amends: e.amends || next.amends,
 		switches: e.switches || next.switches, restores: e.restores || next.restores,
-		undoes: slices.Concat(e.undoes, next.undoes), dirs: slices.Concat(e.dirs, next.dirs),
+		undoes: slices.Concat(e.undoes, next.undoes), dirs: slices.Concat(e.dirs, next.dirs), documents: slices.Concat(e.documents, next.documents),
 		tests: e.tests || next.tests, speakers: e.speakers + next.speakers, filtered: e.filtered || next.filtered, head: e.head,
 	}
 }
@@ -143,4 +147,27 @@ func isOutput(r *syntax.Redirect) bool {
 
 func writesFile(statement *syntax.Stmt) bool {
 	return slices.ContainsFunc(statement.Redirs, func(r *syntax.Redirect) bool { return isOutput(r) && literal(r.Word.Parts) != "/dev/null" })
+}
+
+// documentOf returns what a statement such as `cat > FILE <<END` writes, or nil.
+func documentOf(statement *syntax.Stmt) []edits.Edit {
+	cmd, simple := statement.Cmd.(*syntax.CallExpr)
+	if !simple || len(cmd.Args) != 1 || literal(cmd.Args[0].Parts) != "cat" {
+		return nil
+	}
+	file, text, kind := "", "", edits.Overwrite
+	for _, r := range statement.Redirs {
+		if r.Hdoc != nil {
+			text = literal(r.Hdoc.Parts)
+		} else if isOutput(r) && r.N == nil {
+			file = literal(r.Word.Parts)
+		}
+		if r.Op == syntax.AppOut {
+			kind = edits.Exact
+		}
+	}
+	if text == "" || file == "" || strings.Contains(file, "$") {
+		return nil
+	}
+	return []edits.Edit{{Path: file, Kind: kind, Hunks: edits.Replace("", text)}}
 }

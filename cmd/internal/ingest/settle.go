@@ -115,7 +115,7 @@ func removerOfAll(changes []*edits.Change) (by *edits.Change) {
 			}
 			if mark != nil && mark.RemovedBy != nil {
 				by = mark.RemovedBy
-			} else if mark != nil && !line.Trivial() && !mark.Moved {
+			} else if mark != nil && !line.Trivial() && !mark.Repeated {
 				return nil
 			}
 		}

@@ -121,7 +121,7 @@ func (outer script) statement(statement *syntax.Stmt, depth int) (s script) {
 		s = outer.within(cmd, depth)
 		s.shared = true
 	}
-	s.writes = s.writes || writesFile(statement)
+	s.writes, s.documents = s.writes || writesFile(statement), append(s.documents, documentOf(statement)...)
 	s.filtered = s.filtered || s.checks && (statement.Background || redirectsOutput(statement))
 	if statement.Background || statement.Negated {
 		s = s.hide("it is negated, or left in the background")

@@ -22,6 +22,11 @@ func (s *server) addTools() {
 	s.addOperations(reads("lineage", "Explain why",
 		"Explain why something exists and how it went: for a patch, the failure and the goal behind it, its evals, the decision and its reason. "+
 			"It takes the id of anything recorded, a run or a fact included."), s.take("lineage"))
+	s.addOperations(reads("why", "Explain a line of code",
+		"Explain why a line of the project's code exists: the request behind it, what was said, tried and checked. "+
+			"Call it before you change or remove code whose purpose you do not see."), s.take("why"))
+	s.addOperations(reads("blame", "Explain a file",
+		"List a file's ranges of lines, each with the request that it was written for. A range with a dash has no recorded author."), s.take("blame"))
 	addShaped(s, reads("show", "Show one record in full",
 		"Show one record or fact as JSON, with nothing cut. Use it when another tool ended a text with … and you need the rest."), s.take("show"), show)
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/foldlog/foldlog/cmd/internal/agents"
 	"github.com/foldlog/foldlog/cmd/internal/screen"
+	"github.com/foldlog/foldlog/cmd/internal/why"
 	"github.com/foldlog/foldlog/internal/plain"
 )
 
@@ -39,6 +40,10 @@ func (r importTranscripts) do(ctx context.Context, c *call) ([]agents.Imported, 
 			c.warn(fmt.Sprintf("%s: skipped %s that could not be read as JSON, the first at line %d", report.File, plain.Count(report.Unreadable, "line"), report.FirstUnreadable))
 		}
 	})
+	if g, unread := c.ledger.Graph(ctx); unread == nil {
+		c.graph = g
+		why.Prepare(c.whySource())
+	}
 	return reports, partial(err)
 }
 

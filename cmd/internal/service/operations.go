@@ -1,8 +1,6 @@
 package service
 
-import (
-	"github.com/foldlog/foldlog/cmd/internal/agents"
-)
+import "github.com/foldlog/foldlog/cmd/internal/agents"
 
 // Topic is a heading of the help, with its operations.
 type Topic struct {
@@ -55,7 +53,8 @@ func Topics() []Topic {
 			Describe(commitRecords{}),
 		}},
 		{TopicRead, []*Operation{
-			Describe(why{}),
+			Describe(explainLine{}),
+			Describe(blame{}),
 			Describe(impact{}),
 			Describe(Show{}),
 			Describe(readArtifact{}),

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -8,42 +9,85 @@ import (
 	"strings"
 
 	"github.com/foldlog/foldlog/cmd/internal/screen"
-	"github.com/foldlog/foldlog/internal/project"
+	"github.com/foldlog/foldlog/cmd/internal/why"
+	"github.com/foldlog/foldlog/ledger"
 	"github.com/foldlog/foldlog/lineage"
 )
 
-type why struct {
-	Path    string `key:"path,required" help:"a file, or FILE:LINE"`
-	Project string `key:"project" help:"the folder that PATH starts from (<DIR>); the working folder by default"`
+type explainLine struct {
+	Path    string `key:"path,required" model:"a file of the project, or FILE:LINE" help:"a file, or FILE:LINE"`
+	Project string `key:"project" closed:"you cannot name a folder for foldlog to read" help:"the folder that PATH starts from (<DIR>); the working folder by default"`
+	All     bool   `key:"all" model:"add the whole lineage of the patch" help:"add the whole lineage of the patch"`
 }
 
 type explained struct {
-	Blame project.Blame `json:"blame"`
+	why.Answer
 	*lineage.Report
 }
 
-func (why) about() About {
-	return reading(Stream, "why PATH[:LINE]", "Explain why a line of code exists", "export/csv.go:42 --project ../shop")
+func (explainLine) about() About {
+	return reading(Model, "why PATH[:LINE]", "Explain why a line of code exists", "export/csv.go:42 --project ../shop")
 }
 
-func (r why) do(ctx context.Context, c *call) (explained, error) {
-	path, line, err := splitLine(r.Project, r.Path)
-	if err != nil {
-		return explained{}, err
+func (r explainLine) do(ctx context.Context, c *call) (e explained, err error) {
+	path, line, err := splitLine(c.placeOf(r.Project, r.Path))
+	if err == nil {
+		err = c.mayRead(path)
 	}
-	blame, err := project.Why(ctx, c.graph, path, line)
 	if err != nil {
-		return explained{}, err
+		return e, err
 	}
-	report, err := lineage.Why(c.graph, blame.Patch)
-	return explained{blame, report}, err
+	e.Answer, err = why.Line(ctx, c.whySource(), path, line)
+	if err == nil && (r.All || !c.scope.Printed) {
+		e.Report, err = lineage.Why(c.graph, e.Blame.Patch)
+	}
+	return e, err
+}
+
+func (r explainLine) print(out *screen.Screen, e explained) {
+	out.Text(e.Answer.String())
+	if r.All {
+		out.Text("\n" + e.Report.String())
+	}
+}
+
+// placeOf returns a path as seen from a folder, or else from the service's project.
+func (c *call) placeOf(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(cmp.Or(dir, c.Project), path)
+}
+
+// mayRead keeps a model to the files of its project, which is the working folder if none was named.
+func (c *call) mayRead(path string) error {
+	if c.Caller != Model {
+		return nil
+	}
+	resolve := func(path string) string {
+		path, _ = filepath.Abs(path)
+		if target, err := filepath.EvalSymlinks(path); err == nil {
+			return target
+		}
+		dir, _ := filepath.EvalSymlinks(filepath.Dir(path)) // of a file that is deleted
+		return filepath.Join(cmp.Or(dir, filepath.Dir(path)), filepath.Base(path))
+	}
+	if inside, err := filepath.Rel(resolve(c.Project), resolve(path)); err != nil || !filepath.IsLocal(inside) {
+		return fmt.Errorf("%w: %.200q is outside the project", ledger.ErrDenied, path)
+	}
+	return nil
+}
+
+func (c *call) whySource() why.Source {
+	source := why.Source{Graph: c.graph, Content: c.ledger.Content}
+	if c.scope.At == "" && !c.NoCache {
+		source.Cache = c.ledger.CacheDir()
+	}
+	return source
 }
 
 // splitLine takes :LINE off a path, unless a file has that very name.
-func splitLine(dir, place string) (path string, line int, err error) {
-	if !filepath.IsAbs(place) {
-		place = filepath.Join(dir, place)
-	}
+func splitLine(place string) (path string, line int, err error) {
 	colon := strings.LastIndexByte(place, ':')
 	line, notNumber := strconv.Atoi(place[colon+1:])
 	if colon < 0 || notNumber != nil || exists(place) {
@@ -53,22 +97,4 @@ func splitLine(dir, place string) (path string, line int, err error) {
 		return "", 0, Usage("lines count from 1")
 	}
 	return place[:colon], line, nil
-}
-
-func (why) print(out *screen.Screen, e explained) {
-	b := e.Blame
-	text := b.Path + " last changed in"
-	if b.Line > 0 {
-		text = fmt.Sprintf("%s:%d comes from", b.Path, b.Line)
-	}
-	commit := fmt.Sprintf("%s commit %s (%s).", text, screen.Commit(b.Commit), screen.Short(b.Subject))
-	switch {
-	case b.Commit == "":
-		out.Line("%s an uncommitted edit. Inferred: this patch was made on HEAD, and modifies the file.", text)
-	case b.Inferred:
-		out.Line("%s Inferred: no patch names that commit, and this one was under way when it was made.", commit)
-	default:
-		out.Line("%s", commit)
-	}
-	out.Text("\n" + e.String())
 }

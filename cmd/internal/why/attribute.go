@@ -25,7 +25,7 @@ type claim struct {
 	origin  fold.Origin
 
 	evidence int
-	moved    bool // its patch also removed such a line
+	mark     *edits.Mark
 	// elsewhere marks an edit of another file, which the line has since left.
 	elsewhere bool
 }
@@ -33,7 +33,9 @@ type claim struct {
 func (c claim) declared() bool { return c.record.Kind == fold.KindPatch }
 
 // repeats reports an edit that may only repeat a line which an earlier one wrote.
-func (c claim) repeats() bool { return c.moved || c.change.Kind == edits.Overwrite || c.declared() }
+func (c claim) repeats() bool {
+	return c.mark.Repeated || c.change.Kind == edits.Overwrite || c.declared()
+}
 
 // inquiry is one question about one file.
 type inquiry struct {
@@ -42,53 +44,109 @@ type inquiry struct {
 	text    *text
 	index   index
 	origins map[int]project.Origin // of the lines that are asked about
-	others  map[string]*text       // the project's other files that were looked at; nil for one that is gone
+	// names is the file's path, and those that it had when the lines were committed.
+	names  []string
+	others map[string]*text // the project's other files that were looked at; nil for one that is gone
 }
 
 // claims returns, by line number, the edit that wrote each of the lines that are asked about.
 func (q *inquiry) claims() map[int]claim {
-	wanted, asked := map[edits.Print]int{}, map[edits.Print]bool{}
+	asked, around := map[edits.Print]int{}, map[edits.Print]int{}
 	for i, line := range q.text.lines {
-		if _, isAsked := q.origins[q.text.numbers[i]]; isAsked {
-			asked[line.Print] = true
-			for _, near := range q.text.lines[max(0, i-reach):min(len(q.text.lines), i+reach+1)] {
-				if !near.Trivial() {
-					wanted[near.Print] = weigh(near)
-				}
+		if _, isAsked := q.origins[q.text.numbers[i]]; !isAsked {
+			continue
+		}
+		asked[line.Print] = 1
+		for _, near := range q.text.lines[max(0, i-reach):min(len(q.text.lines), i+reach+1)] {
+			if near.Weight >= enoughAlone && len(q.text.places[near.Print]) == 1 {
+				around[near.Print] = 1
 			}
 		}
 	}
+	own, others := q.entries()
+	if len(q.origins) == 1 { // most lines are settled by the few conversations that have their very text
+		conversations, patches := map[string]bool{}, map[fold.ID]bool{}
+		for _, e := range own {
+			if e.shares(asked) > 0 {
+				conversations[ingest.ConversationOf(e.record)], patches[e.patch] = true, true
+			}
+		}
+		few := slices.Concat(
+			where(own, func(e entry) bool { return conversations[ingest.ConversationOf(e.record)] }),
+			where(others, func(e entry) bool { return patches[e.patch] && e.shares(asked) > 0 }))
+		chosen := q.weigh(few, asked)
+		for _, c := range chosen {
+			if !c.repeats() && !c.elsewhere {
+				return chosen
+			}
+		}
+	}
+	return q.weigh(append(own, where(others, func(e entry) bool { return e.shares(asked) > 0 && e.shares(around) > 0 })...), asked)
+}
+
+func where(entries []entry, keep func(entry) bool) (kept []entry) {
+	for _, e := range entries {
+		if keep(e) {
+			kept = append(kept, e)
+		}
+	}
+	return kept
+}
+
+// entries divides the index into the edits of this file, and those of files that its lines may have come from.
+func (q *inquiry) entries() (own, others []entry) {
+	isOwn := map[string]bool{}
+	for _, e := range q.index.entries {
+		if _, judged := isOwn[e.path]; !judged {
+			isOwn[e.path] = slices.ContainsFunc(q.names, func(name string) bool { return q.sameFile(e.path, name) || edits.Covers(e.path, name) })
+		}
+		if isOwn[e.path] {
+			own = append(own, e)
+		} else if e.path != "" && family(e.path) == family(q.file.Path) {
+			others = append(others, e)
+		}
+	}
+	return own, others
+}
+
+// weigh reads the records of some entries, and chooses among their claims.
+func (q *inquiry) weigh(entries []entry, asked map[edits.Print]int) map[int]claim {
 	candidates := map[int][]claim{}
-	for _, history := range q.histories(wanted) {
+	for _, history := range q.histories(entries) {
 		for _, change := range history.Changes {
 			q.collect(candidates, history, change, asked)
 		}
 	}
 	chosen := map[int]claim{}
 	for number, claims := range candidates {
-		chosen[number] = q.choose(claims, q.origins[number])
+		// A line that an edit only moved within its file is not that edit's, whoever wrote it.
+		if c := q.choose(claims, q.origins[number]); c.mark.MovedFrom != c.change.Path || c.change.Kind == edits.Overwrite {
+			chosen[number] = c
+		}
 	}
 	return chosen
 }
 
-// histories replays, for each conversation, the edits of this file and those of others that share lines with it.
-func (q *inquiry) histories(wanted map[edits.Print]int) (histories []*ingest.History) {
-	names := q.names()
-	calls, isThisFile := map[string][]fold.ID{}, map[string]bool{}
-	var declared []fold.ID
-	for _, e := range q.index.entries {
-		if _, judged := isThisFile[e.path]; !judged {
-			isThisFile[e.path] = slices.ContainsFunc(names, func(name string) bool { return q.sameFile(e.path, name) || edits.Covers(e.path, name) })
-		}
-		switch {
-		case e.path == "" || !isThisFile[e.path] && e.shares(wanted) < enoughNeighbours*2:
-		case e.record != e.patch:
-			conversation := ingest.ConversationOf(e.record)
-			calls[conversation] = append(calls[conversation], e.record)
-		case !slices.Contains(declared, e.patch):
-			declared = append(declared, e.patch)
+// histories replays the edits of each conversation, and of each patch that was recorded by itself.
+// It leaves out the calls that came after every line in question was committed.
+func (q *inquiry) histories(entries []entry) (histories []*ingest.History) {
+	var latest project.Origin
+	for _, origin := range q.origins {
+		if latest.Path == "" || latest.Commit != "" && (origin.Commit == "" || origin.Time.After(latest.Time)) {
+			latest = origin
 		}
 	}
+	calls := map[string][]fold.ID{}
+	var declared []fold.ID
+	for _, e := range entries {
+		if e.record == e.patch {
+			declared = append(declared, e.patch)
+		} else if q.before(e.record, latest) {
+			conversation := ingest.ConversationOf(e.record)
+			calls[conversation] = append(calls[conversation], e.record)
+		}
+	}
+	declared = slices.Compact(declared)
 	for _, conversation := range slices.Sorted(maps.Keys(calls)) {
 		histories = append(histories, new(ingest.ReadHistory(q.Graph, calls[conversation])))
 	}
@@ -104,17 +162,6 @@ func (q *inquiry) histories(wanted map[edits.Print]int) (histories []*ingest.His
 		histories = append(histories, history)
 	}
 	return histories
-}
-
-// names returns the file's path, and those that it had when the lines were committed.
-func (q *inquiry) names() []string {
-	names := []string{q.file.Path}
-	for _, origin := range q.origins {
-		if !slices.Contains(names, origin.Path) {
-			names = append(names, origin.Path)
-		}
-	}
-	return names
 }
 
 // sameFile reports whether a recorded path means a file. A conversation on another machine may have
@@ -134,13 +181,13 @@ func (q *inquiry) other(path string) *text {
 }
 
 // collect adds the claims that one change has on the lines that are asked about.
-func (q *inquiry) collect(candidates map[int][]claim, history *ingest.History, change *edits.Change, asked map[edits.Print]bool) {
+func (q *inquiry) collect(candidates map[int][]claim, history *ingest.History, change *edits.Change, asked map[edits.Print]int) {
 	if len(change.Marks) == 0 {
 		return
 	}
 	c := claim{history: history, change: change, record: history.Call[change]}
 	c.origin, _ = q.Graph.Origin(c.record.ID)
-	c.elsewhere = !slices.ContainsFunc(q.names(), func(name string) bool { return q.sameFile(change.Path, name) })
+	c.elsewhere = !slices.ContainsFunc(q.names, func(name string) bool { return q.sameFile(change.Path, name) })
 	if c.elsewhere && family(change.Path) != family(q.file.Path) {
 		return
 	}
@@ -148,13 +195,14 @@ func (q *inquiry) collect(candidates map[int][]claim, history *ingest.History, c
 		items := q.text.after(c.hunk, change.Kind == edits.Fragment, !c.elsewhere)
 		for j, it := range items {
 			mark := change.Marks[it.source]
-			if !asked[it.Print] || mark == nil || mark.RemovedBy != nil {
+			if asked[it.Print] == 0 || mark == nil {
 				continue
 			}
 			for i, f := range q.text.locate(items, j) {
 				origin, isAsked := q.origins[q.text.numbers[i]]
-				if isAsked && q.believes(c, i, f) && (c.declared() || q.inTime(c, origin)) {
-					c.line, c.moved, c.evidence = it.source, mark.Moved, f.evidence()+weigh(it.Line)
+				undone := mark.RemovedBy != nil && q.before(history.Call[mark.RemovedBy].ID, origin)
+				if isAsked && !undone && q.believes(c, i, f) && (c.declared() || q.before(c.record.ID, origin)) {
+					c.line, c.mark, c.evidence = it.source, mark, f.evidence()+weigh(it.Line)
 					candidates[q.text.numbers[i]] = append(candidates[q.text.numbers[i]], c)
 				}
 			}
@@ -180,9 +228,10 @@ func (q *inquiry) believes(c claim, i int, f fit) bool {
 // clockSlack allows for git's whole seconds.
 const clockSlack = 2 * time.Second
 
-// inTime reports whether an edit came before the commit that brought the line.
-func (q *inquiry) inTime(c claim, origin project.Origin) bool {
-	return origin.Commit == "" || c.origin.Time().Before(origin.Time.Add(clockSlack)) || project.Pins(q.patchOf(c), origin.Commit) && c.declared()
+// before reports whether a record was made before the commit that brought a line.
+func (q *inquiry) before(record fold.ID, origin project.Origin) bool {
+	made, _ := q.Graph.Origin(record)
+	return origin.Commit == "" || made.Time().Before(origin.Time.Add(clockSlack))
 }
 
 func (q *inquiry) patchOf(c claim) fold.Node {
@@ -199,8 +248,8 @@ func (q *inquiry) choose(claims []claim, origin project.Origin) claim {
 	doubts := func(c claim) []bool { // the gravest first
 		patch := q.patchOf(c)
 		return []bool{
-			patch.Tombstoned || patch.Status() == fold.Rejected, 2*c.evidence < most, !q.inTime(c, origin), c.declared(),
-			c.declared() && !project.Pins(patch, origin.Commit), c.declared() && patch.Status() != fold.Promoted, c.repeats(), c.elsewhere,
+			patch.Tombstoned || patch.Status() == fold.Rejected, 2*c.evidence < most, c.declared(),
+			c.declared() && !project.Pins(patch, origin.Commit), !q.before(c.record.ID, origin), c.declared() && patch.Status() != fold.Promoted, c.repeats(), c.elsewhere,
 		}
 	}
 	return slices.MinFunc(claims, func(a, b claim) int {

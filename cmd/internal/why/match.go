@@ -148,10 +148,11 @@ const (
 
 // fit says how well the lines around an item match those around a line of the file. Each measure is a sum of weights.
 type fit struct {
-	run      int  // the neighbours that follow on without a break
-	nearby   int  // those that are close by, after a break
-	far      int  // the rest of the run, out of reach
-	whole    bool // the run takes in all of the hunk
+	run    int  // the neighbours that follow on without a break
+	nearby int  // those that are close by, after a break
+	far    int  // the rest of the run, out of reach
+	whole  bool // the run takes in all of the hunk
+	// heaviest is the heaviest line of the run that the file has only once.
 	heaviest edits.Line
 }
 
@@ -161,7 +162,10 @@ func weigh(line edits.Line) int { return min(int(line.Weight), 30) + 2 }
 
 // fit compares the surroundings of item j with those of line i.
 func (t *text) fit(items []item, j, i int) fit {
-	f, matched := fit{heaviest: t.lines[i]}, 1
+	f, matched := fit{}, 1
+	if len(t.places[t.lines[i].Print]) == 1 {
+		f.heaviest = t.lines[i]
+	}
 	for _, step := range [2]int{-1, 1} {
 		unbroken := true
 		for d := 1; d <= farReach && (unbroken || d <= reach); d++ {
@@ -176,7 +180,7 @@ func (t *text) fit(items []item, j, i int) fit {
 				f.far += weigh(line)
 			case unbroken:
 				f.run += weigh(line)
-				if line.Weight > f.heaviest.Weight {
+				if line.Weight > f.heaviest.Weight && len(t.places[line.Print]) == 1 {
 					f.heaviest = line
 				}
 			case d <= reach && !line.Trivial() && t.hasBeside(line.Print, i, step):

@@ -2,6 +2,7 @@ package why
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -28,8 +29,8 @@ type Reason struct {
 	Hunk    string `json:"hunk"`
 	// Command is the shell command that made the edit, if one did.
 	Command string `json:"command,omitempty"`
-	// Moved says that the edit's patch also removed such a line, so it may be older.
-	Moved bool `json:"moved,omitempty"`
+	// MovedFrom is the file that the edit took the line from, if no recorded work wrote it there.
+	MovedFrom string `json:"moved_from,omitempty"`
 	// From is the file that the edit was made to, if the line has since left that.
 	From string `json:"from,omitempty"`
 	// Addresses is the title of a failure that the patch answers.
@@ -140,7 +141,7 @@ func (q *inquiry) reason(c claim) Reason {
 	}
 	run, _ := g.Run(c.origin.RunID)
 	r.Session, _ = rawjson.Text(run.Metadata, "session")
-	r.TimeMS, r.Run, r.Moved = c.origin.TimeMS, c.origin.RunID, c.moved && c.line.Weight >= enoughAlone
+	r.TimeMS, r.Run, r.MovedFrom = c.origin.TimeMS, c.origin.RunID, c.mark.MovedFrom
 	r.Said, r.Subagent = c.record.Text("metadata", "said"), c.record.Text("metadata", "subagent") != ""
 	if c.record.Text("metadata", "shell") != "" {
 		r.Command = c.record.Text("input_summary")
@@ -149,6 +150,7 @@ func (q *inquiry) reason(c claim) Reason {
 		r.quote(g, task)
 		r.Steered = steered(g, task.ID, c.origin.TimeMS)
 	}
+	r.Addresses = failureBefore(g, c)
 	r.Tried, r.Check = q.tried(c), checkAfter(g, fold.ID(c.change.Patch), c.origin.TimeMS)
 	return r
 }
@@ -167,6 +169,19 @@ func (q *inquiry) excerpt(c claim) (lines []edits.Line, focus int) {
 		}
 	}
 	return lines, focus - start
+}
+
+// failureBefore returns the last failure before an edit that its patch addresses, and whose output names its file.
+func failureBefore(g *fold.Graph, c claim) (title string) {
+	for edge := range g.Out(fold.ID(c.change.Patch)) {
+		if origin, _ := g.Origin(edge.To); edge.Rel != fold.Addresses || origin.TimeMS > c.origin.TimeMS {
+			continue
+		}
+		if failure, _ := g.Node(edge.To); strings.Contains(failure.Summary(), path.Base(c.change.Path)) {
+			title = failure.Title()
+		}
+	}
+	return title
 }
 
 // steered returns the user's words at the last refusal of a turn before a time.

@@ -23,15 +23,13 @@ func (a Answer) String() string {
 	head := []string{a.Blame.describe(), r.describe()}
 	var story []string
 	add := func(label, text string, lines int) { story = append(story, labelled(label, text, lines)...) }
-	add("asked", r.Prompt, 3)
-	add("offered", ending(r.Offer, 2), 2)
+	addEnd := func(label, text string, lines int) { story = append(story, labelledEnd(label, text, lines)...) }
+	addEnd("offered", r.Offer, 2)
 	add("agreed", r.Agreed, 1)
 	add("steered", r.Steered, 2)
-	add("said", ending(r.Said, 3), 3)
+	add("failure", r.Addresses, 1)
+	addEnd("said", r.Said, 3)
 	add("ran", r.Command, 1)
-	if r.Addresses != "" && len(story) < 10 {
-		add("against", r.Addresses, 1)
-	}
 	for _, attempt := range r.Tried[max(0, len(r.Tried)-2):] {
 		add("tried", strings.TrimSuffix(fmt.Sprintf("%s (%s: %s", plain.Clip(attempt.Line, 60), attempt.Outcome, attempt.Words), ": ")+")", 1)
 	}
@@ -43,9 +41,15 @@ func (a Answer) String() string {
 		add("checked", outcome+": "+r.Check.Command, 1)
 	}
 	add("verdict", r.Verdict, 1)
-	if len(story) < 11 && !strings.Contains(r.Said, plain.Clip(r.Summary, 40)) {
-		add("summary", r.Summary, 2)
+	if r.Said == "" {
+		add("summary", r.Summary, 3)
 	}
+	// The request gets what the rest leaves. An offer comes before the prompt that answers it.
+	asked, place := labelled("asked", r.Prompt, max(2, min(6, 12-len(story)))), 0
+	if r.Agreed == "" {
+		place = len(labelledEnd("offered", r.Offer, 2))
+	}
+	story = slices.Insert(story, place, asked...)
 	foot := "patch " + plain.Line(string(a.Blame.Patch))
 	if r.Run != "" {
 		foot += ", in run " + plain.Line(string(r.Run))
@@ -83,8 +87,8 @@ func (r Reason) describe() string {
 		return "Matched by commit only: this patch names it, and has no diff. Recorded " + text + "."
 	case r.Basis == Inferred:
 		return "Inferred: this patch was under way then, and has no diff. Recorded " + text + "."
-	case r.Moved:
-		return "Moved here or written again " + text + "."
+	case r.MovedFrom != "":
+		return "Moved here from " + plain.Line(r.MovedFrom) + " " + text + "."
 	case r.From != "":
 		return "Written in " + plain.Line(r.From) + " " + text + "."
 	}
@@ -93,7 +97,7 @@ func (r Reason) describe() string {
 
 // labelled wraps a text beside its label, and cuts it after so many lines.
 func labelled(label, text string, limit int) (lines []string) {
-	rest := []rune(plain.Line(text))
+	rest := []rune(plain.Line(strings.ReplaceAll(text, "**", "")))
 	for len(rest) > 0 && len(lines) < limit {
 		n := min(len(rest), width-indent)
 		line := string(rest[:n])
@@ -109,17 +113,23 @@ func labelled(label, text string, limit int) (lines []string) {
 	return lines
 }
 
-// ending returns as much of a text's end as fits in some lines. An agent says last what it is about to do.
-func ending(text string, lines int) string {
-	runes, room := []rune(plain.Line(text)), lines*(width-indent-8)
-	if len(runes) <= room {
-		return text
+// labelledEnd is labelled for a text whose end matters most. An agent says last what it is about to do.
+func labelledEnd(label, text string, limit int) []string {
+	words := strings.Fields(text)
+	for start := max(0, len(words)-limit*width/2); start < len(words); start++ {
+		end := strings.Join(words[start:], " ")
+		if start > 0 {
+			end = "… " + end
+		}
+		if len(labelled(label, end, limit+1)) > limit {
+			continue
+		}
+		if sentence := strings.Index(end, ". "); start > 0 && sentence >= 0 && sentence < len(end)/3 {
+			end = "…" + end[sentence+1:]
+		}
+		return labelled(label, end, limit)
 	}
-	end := string(runes[len(runes)-room:])
-	if sentence := strings.Index(end, ". "); sentence >= 0 && sentence < len(end)/3 {
-		return "… " + end[sentence+2:]
-	}
-	return "… " + end[strings.IndexByte(end, ' ')+1:]
+	return labelled(label, text, limit)
 }
 
 // showHunk returns so many lines of the hunk and a blank one. It marks the line that was asked about, and includes what that replaced.

@@ -109,6 +109,12 @@ func inquire(ctx context.Context, s Source, file project.File, line int) (*inqui
 	blaming.Go(func() { q.origins, err = file.Blame(ctx, first, last) })
 	q.text, q.index = newText(lines), loadIndex(s)
 	blaming.Wait()
+	q.names = []string{file.Path}
+	for _, origin := range q.origins {
+		if !slices.Contains(q.names, origin.Path) {
+			q.names = append(q.names, origin.Path)
+		}
+	}
 	return q, err
 }
 
