@@ -16,7 +16,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/tidwall/gjson"
 )
@@ -24,7 +23,7 @@ import (
 var (
 	conversations = flag.String("conversations", "", "a git `repository` that keeps its conversations on the branch "+checkpoints+", for the why rows")
 	otherProgram  = flag.String("foldlog", "", "measure the why rows with this `program`, such as an older release")
-	sampleSize    = flag.Int("lines", 400, "how many lines the why rows sample")
+	sampleSize    = flag.Int("lines", 400, "how many lines are in each of the why rows' two samples")
 )
 
 // checkpoints is the branch on which the Entire tool keeps transcripts. A commit's trailer names its folder there.
@@ -33,19 +32,14 @@ const checkpoints = "entire/checkpoints/v1"
 // truth is what the transcripts and the trailers say, read without any of foldlog's own code.
 type truth struct {
 	sessions map[string][]string // of each checkpoint
-	writers  map[string][]writer // by the text of a line, without the space around it
-}
-
-type writer struct {
-	session, file string
-	time          time.Time
+	writers  map[string][]string // the conversations that wrote a line, by its text without the space around it
+	blames   map[string][]string // the lines of git blame, by file
 }
 
 // sample is a line of the project.
 type sample struct {
 	path, text string
 	number     int
-	committed  time.Time
 	sessions   []string // those that its commit's trailers name
 }
 
@@ -85,7 +79,7 @@ func sizeOf(dir string) (size int64) {
 
 // readTruth also writes the longest copy of each conversation to a folder.
 func readTruth(work, folder string) truth {
-	t, longest := truth{map[string][]string{}, map[string][]writer{}}, map[string]int{}
+	t, longest := truth{map[string][]string{}, map[string][]string{}, map[string][]string{}}, map[string]int{}
 	listing := run(work, "git", "ls-tree", "-r", "--format=%(objectname) %(path)", "origin/"+checkpoints).output
 	for line := range strings.Lines(string(listing)) {
 		hash, name, _ := strings.Cut(strings.TrimSpace(line), " ")
@@ -119,7 +113,6 @@ func (t truth) readWriters(transcript []byte) {
 			continue
 		}
 		line := gjson.ParseBytes(data)
-		when, _ := time.Parse(time.RFC3339, line.Get("timestamp").Str)
 		for _, block := range slices.Concat(line.Get("message.content").Array(), line.Get("data.message.message.content").Array()) {
 			input := block.Get("input")
 			if tool := block.Get("name").Str; tool != "Edit" && tool != "Write" {
@@ -131,15 +124,16 @@ func (t truth) readWriters(transcript []byte) {
 			}
 			for text := range strings.Lines(input.Get("new_string").Str + input.Get("content").Str) {
 				if text = strings.TrimSpace(text); !old[text] {
-					t.writers[text] = append(t.writers[text], writer{line.Get("sessionId").Str, path.Base(input.Get("file_path").Str), when})
+					t.writers[text] = append(t.writers[text], line.Get("sessionId").Str)
 				}
 			}
 		}
 	}
 }
 
-// samples draws lines of over 15 characters, at most ten from a file.
-func (b *bench) samples(work string, t truth) (drawn []sample) {
+// samples draws lines of over 15 characters, at most ten from a file. With recorded set, it takes
+// only those whose commit names a conversation that is there, so that the truth about them is known.
+func (b *bench) samples(work string, t truth, recorded bool) (drawn []sample) {
 	var all []sample
 	for row := range strings.Lines(string(run(work, "git", "grep", "-I", "-n", "-z", "").output)) {
 		fields := strings.SplitN(row, "\x00", 3)
@@ -147,20 +141,29 @@ func (b *bench) samples(work string, t truth) (drawn []sample) {
 			all = append(all, sample{path: fields[0], number: must(strconv.Atoi(fields[1])), text: text})
 		}
 	}
+	sessions := map[string][]string{} // by commit
+	for _, entry := range strings.Split(string(run(work, "git", "log", "-z", "--format=%H %B").output), "\x00") {
+		commit, message, _ := strings.Cut(entry, " ")
+		for _, trailer := range strings.Split(message, "Entire-Checkpoint: ")[1:] {
+			sessions[commit] = append(sessions[commit], t.sessions[trailer[:min(12, len(trailer))]]...)
+		}
+	}
 	taken := map[string]int{}
 	for _, i := range rand.New(rand.NewPCG(b.seed, 3)).Perm(len(all)) {
 		s := all[i]
-		taken[s.path]++
-		if taken[s.path] > 10 || len(drawn) == *sampleSize {
+		if taken[s.path] == 10 || len(drawn) == *sampleSize {
 			continue
 		}
-		commit, _, _ := strings.Cut(string(run(work, "git", "blame", "--porcelain", fmt.Sprintf("-L%d,+1", s.number), "--", s.path).output), " ")
-		seconds, message, _ := strings.Cut(string(run(work, "git", "log", "-1", "--format=%ct %B", commit).output), " ")
-		s.committed = time.Unix(must(strconv.ParseInt(seconds, 10, 64)), 0)
-		for _, trailer := range strings.Split(message, "Entire-Checkpoint: ")[1:] {
-			s.sessions = append(s.sessions, t.sessions[trailer[:min(12, len(trailer))]]...)
+		if t.blames[s.path] == nil {
+			blame := run(work, "git", "blame", "-l", "-s", "--root", "--", s.path)
+			t.blames[s.path] = strings.Split(string(blame.output), "\n")
 		}
-		drawn = append(drawn, s)
+		commit, _, _ := strings.Cut(t.blames[s.path][s.number-1], " ")
+		s.sessions = sessions[commit]
+		if s.sessions != nil || !recorded {
+			taken[s.path]++
+			drawn = append(drawn, s)
+		}
 	}
 	return drawn
 }
@@ -172,41 +175,47 @@ func (b *bench) attribution(bin, work string, t truth) {
 	for _, r := range gjson.ParseBytes(run(work, bin, "runs", "--json", "--limit", "0").output).Array() {
 		sessionOf[strings.Split(r.Get("id").Str, "_")[1]] = r.Get("metadata.session").Str
 	}
-	var here, anywhere, wrong, trailed share
+	var written, own, wrong, wrongOfAll share
 	var ratios []float64
 	var answers bytes.Buffer
-	for _, s := range b.samples(work, t) {
-		place := fmt.Sprint(s.path, ":", s.number)
-		ask := func(flags ...string) []byte {
-			cmd := exec.Command(bin, append([]string{"why", place}, flags...)...)
-			cmd.Dir = work
-			out, _ := cmd.CombinedOutput()
-			if code := cmd.ProcessState.ExitCode(); code != 0 && code != 3 {
-				log.Fatalf("why %s: %s", place, out)
-			}
-			return out
-		}
-		_, key, _ := strings.Cut(gjson.GetBytes(ask("--json"), "blame.patch").Str, "_")
-		session, writers := sessionOf[strings.Split(key, "_")[0]], t.writers[s.text]
-		right := slices.Contains(s.sessions, session) || slices.ContainsFunc(writers, func(w writer) bool { return w.session == session })
-		inFile := slices.ContainsFunc(writers, func(w writer) bool { return w.file == path.Base(s.path) && w.time.Before(s.committed) })
-		here.count(inFile, right)
-		anywhere.count(writers != nil, right)
-		wrong.count(true, session != "" && !right)
-		trailed.count(session != "" && s.sessions != nil, slices.Contains(s.sessions, session))
+	judge := func(s sample) (answered, right bool) {
+		_, key, _ := strings.Cut(gjson.GetBytes(ask(bin, work, s, "--json"), "blame.patch").Str, "_")
+		session := sessionOf[strings.Split(key, "_")[0]]
+		return key != "", slices.Contains(s.sessions, session) || slices.Contains(t.writers[s.text], session)
+	}
+	for _, s := range b.samples(work, t, true) {
+		answered, right := judge(s)
+		writers := t.writers[s.text]
+		written.count(writers != nil, right)
+		own.count(slices.ContainsFunc(writers, func(session string) bool { return slices.Contains(s.sessions, session) }), right)
+		wrong.count(true, answered && !right)
 		var text []byte
-		whyTime := timed(func() { text = ask() })
-		ratios = append(ratios, ratio(whyTime, run(work, "git", "blame", "--", s.path).time))
-		fmt.Fprintf(&answers, "=== %s right=%t in-file=%t anywhere=%t trailer=%t\n%s\n%s\n", place, right, inFile, writers != nil, slices.Contains(s.sessions, session), s.text, text)
+		took := timed(func() { text = ask(bin, work, s) })
+		ratios = append(ratios, ratio(took, run(work, "git", "blame", "--", s.path).time))
+		fmt.Fprintf(&answers, "=== %s:%d right=%t written=%t\n%s\n", s.path, s.number, right, writers != nil, text)
+	}
+	for _, s := range b.samples(work, t, false) {
+		answered, right := judge(s)
+		wrongOfAll.count(true, answered && !right)
 	}
 	check(os.WriteFile(filepath.Join(filepath.Dir(work), "answers.txt"), answers.Bytes(), 0o666))
-	here.row("Right conversation, of lines that some conversation wrote in that file before their commit", atLeast(90))
-	anywhere.row("Right conversation, of lines whose text some conversation wrote in any file at any time", atLeast(90))
-	wrong.row("Wrong conversation, of all sampled lines", atMost(3))
-	fmt.Printf("| The trailer's own conversation, of answers whose commit has one | %d | %d | | | |\n", trailed.part, trailed.whole)
+	written.row("Right conversation, of lines whose text some conversation wrote", atLeast(90))
+	own.row("Right conversation, of lines whose text their commit's own conversation wrote", atLeast(90))
+	wrong.row("Wrong conversation, of lines whose commit names one", atMost(3))
+	wrongOfAll.row("Wrong conversation, of lines from any commit", atMost(3))
 	slices.Sort(ratios)
 	row("`why` in a new process", "the median", "`git blame` of that file", ratios[len(ratios)/2], atMost(3))
 	row("`why` in a new process", "the 90th percentile", "`git blame` of that file", ratios[len(ratios)*9/10], atMost(3))
+}
+
+func ask(bin, work string, s sample, flags ...string) []byte {
+	cmd := exec.Command(bin, append([]string{"why", fmt.Sprint(s.path, ":", s.number)}, flags...)...)
+	cmd.Dir = work
+	out, _ := cmd.CombinedOutput()
+	if code := cmd.ProcessState.ExitCode(); code != 0 && code != 3 {
+		log.Fatalf("%s: %s", cmd, out)
+	}
+	return out
 }
 
 // share counts the cases that belong, and those among them that hold.

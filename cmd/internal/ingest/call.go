@@ -7,6 +7,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/foldlog/foldlog/cmd/internal/edits"
 	"github.com/foldlog/foldlog/cmd/internal/steps"
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/plain"
@@ -29,6 +30,7 @@ type call struct {
 // call records a tool call, and whatever follows from it and is not yet recorded. A call that is
 // already there may still lack something: a hook had less to go on, or an older version recorded it.
 func (c *conversation) call(ctx context.Context) error {
+	c.distinguish(c.graph(ctx))
 	s := c.step
 	k := call{id: c.id("tool"), input: c.local(s.Input, inputRunes)}
 	k.node, _ = c.graph(ctx).Node(k.id)
@@ -47,6 +49,19 @@ func (c *conversation) call(ctx context.Context) error {
 		return errors.Join(err, failure)
 	}
 	return errors.Join(err, c.linkEdits(ctx, k, lifted.patches), c.refusal(ctx, k), c.failure(ctx, k), c.eval(ctx, k))
+}
+
+// distinguish gives a hook's call a key of its own if an earlier call had its id. Some models' providers use ids again.
+func (c *conversation) distinguish(g *fold.Graph) {
+	s := c.step
+	earlier, _ := g.Node(c.id("tool"))
+	if !s.Watched || earlier.Text("success") == "" {
+		return
+	}
+	laterEdit := s.Edits != nil && s.Edits[0].Kind == edits.Exact && s.Time.IsZero() && earlier.Text("metadata", "task") != string(c.task())
+	if laterEdit && earlier.Text("metadata", "diff") != "" || earlier.Text("input_summary") != c.local(s.Input, inputRunes) {
+		c.step.KeyBeforeRedaction = digest(s.Key()+s.Input+string(c.task()), len(s.Key()))
+	}
 }
 
 // recordCall records the call or its result, with more metadata. If both are there, it adds only the metadata.

@@ -39,7 +39,7 @@ func unwrap(args []string) []string {
 
 func dropFlags(args []string) []string {
 	for len(args) > 0 && (strings.HasPrefix(args[0], "-") || strings.HasPrefix(args[0], "+")) {
-		if len(args) > 1 && among(args[0], "-C -f --prefix --filter --workspace --cwd --dir --with") {
+		if len(args) > 1 && among(args[0], "-C -f --prefix -F --filter --workspace --cwd --dir --with") {
 			args = args[1:]
 		}
 		args = args[1:]
@@ -65,24 +65,26 @@ func isCheck(args []string) bool {
 		if among(verb, "run run-script") {
 			rest = dropFlags(rest[1:])
 		}
-		return len(rest) > 0 && (rest[0] == "t" || isTarget(rest[0]))
+		return len(rest) > 0 && (rest[0] == "t" || isTarget(rest[0]) || among(rest[0], "vitest jest mocha tsc eslint playwright") && isCheck(rest))
 	case "make", "gmake", "ninja":
 		targets := slices.DeleteFunc(slices.Clone(rest), func(arg string) bool {
 			return strings.ContainsAny(arg, "=") || strings.Trim(arg, "0123456789") == "" || arg[0] == '-'
 		})
 		return (len(targets) == 0 || slices.ContainsFunc(targets, isTarget)) &&
 			!slices.ContainsFunc(args, func(arg string) bool { return among(arg, "-n -i -v -q --ignore-errors") })
-	case "just", "task", "rake", "gradle", "gradlew", "mvn", "mvnw", "xcodebuild":
+	case "just", "task", "turbo", "nx", "poe", "rake", "gradle", "gradlew", "mvn", "mvnw", "xcodebuild":
 		return slices.ContainsFunc(rest, isTarget)
 	case "golangci-lint":
 		return verb == "run"
-	case "ruff", "biome", "playwright":
-		return among(verb, "check lint test")
+	case "ruff", "biome", "playwright", "next", "vite":
+		return among(verb, "check lint test build")
 	case "cmake":
 		return slices.Contains(args, "--build")
 	case "node":
 		return slices.Contains(args, "--test")
-	case "tsc":
+	case "ruby":
+		return strings.HasSuffix(verb, "_test.rb") || strings.HasPrefix(path.Base(verb), "test_")
+	case "tsc", "vue-tsc":
 		return !slices.Contains(args, "-v")
 	}
 	if script, is := strings.CutSuffix(name, ".sh"); is {

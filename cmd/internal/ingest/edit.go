@@ -6,6 +6,7 @@ import (
 	"errors"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/foldlog/foldlog/cmd/internal/edits"
 	"github.com/foldlog/foldlog/cmd/internal/steps"
@@ -78,22 +79,34 @@ func (c *conversation) edited(ctx context.Context, k call) (files []string, chan
 		if e.Kind != edits.Restore && e.Kind != edits.Discard {
 			names = append(names, e.Path)
 		}
-		file, inside := c.relative(e.Path)
+		file, inside := c.projectFile(e.Path)
 		e.Path = cmp.Or(file, ".")
 		if !inside || !stores {
 			continue
 		}
 		// Git has already left out what it ignores from the edits of a command.
-		if top := c.top(); e.Kind == edits.Discard || s.Watched && !isPrivateName(file) || !c.keeper.private(ctx, top, file) {
+		if top := c.top(); e.Kind == edits.Discard || s.Watched && s.Command != "" && !isPrivateName(file) || !c.keeper.private(ctx, top, file) {
 			changes = append(changes, e)
 		}
 	}
 	for _, name := range names {
-		if file, inside := c.relative(name); inside && file != "" && !slices.Contains(files, file) {
+		if file, inside := c.projectFile(name); inside && file != "" && !slices.Contains(files, file) {
 			files = append(files, file)
 		}
 	}
 	return files, changes
+}
+
+// nestedWorkTree matches the folders in which agents make work trees inside a project.
+var nestedWorkTree = anyOf(`\.(\w+/)?worktrees/[^/]+/`)
+
+// projectFile is relative for a file that may be in a work tree which has since been removed.
+func (c *conversation) projectFile(name string) (string, bool) {
+	file, inside := c.relative(name)
+	if strings.Contains(file, "worktrees/") {
+		file = file[len(nestedWorkTree().FindString(file)):]
+	}
+	return file, inside
 }
 
 // statedByScript returns the edits that a command plainly makes, for when nothing watched the work tree.
@@ -102,8 +115,11 @@ func statedByScript(s steps.Step, k call) (stated []edits.Edit) {
 		return nil
 	}
 	stated = slices.Clone(k.shell.documents)
+	complained := strings.Contains(s.Text, "error: ") || strings.Contains(s.Text, "fatal: ")
 	for _, name := range k.shell.undoes {
-		stated = append(stated, edits.Edit{Path: name, Kind: edits.Discard})
+		if !complained {
+			stated = append(stated, edits.Edit{Path: name, Kind: edits.Discard})
+		}
 	}
 	for i, e := range stated {
 		if len(k.shell.dirs) == 1 && !path.IsAbs(e.Path) {

@@ -169,7 +169,7 @@ func (outer script) binary(cmd *syntax.BinaryCmd, depth int) script {
 	case cmd.Op == syntax.AndStmt:
 	case cmd.Op == syntax.OrStmt:
 		left, right = left.hide("|| hides its exit code"), right.hide("after || it may not have run")
-		right.shared = true
+		right.shared, left.undoes, right.undoes = true, nil, nil
 	case !outer.strict:
 		left = left.hide("a pipe hides its exit code")
 		left.shared, right.shared = false, right.shared || !right.checks

@@ -75,7 +75,7 @@ func readSummary(output string, shell script) (status ledger.Status, evidence st
 		switch {
 		case failedLine().MatchString(line) || bare != line && failedLine().MatchString(bare):
 			status, evidence = ledger.Failed, bare
-		case passedLine().MatchString(bare) && !isStrayOK(lines) && !(shell.tests && strings.Contains(bare, "target(s)")):
+		case passedLine().MatchString(bare) && !lacksItsHead(lines) && !(shell.tests && strings.Contains(bare, "target(s)")):
 			passes, lastPass = passes+1, len(lines)
 		}
 		cut = cut || strings.ContainsAny(line, "…[<") && cutMark().MatchString(line) || strings.Contains(line, "truncated")
@@ -93,8 +93,15 @@ func readSummary(output string, shell script) (status ledger.Status, evidence st
 	return ledger.Passed, lines[lastPass-1]
 }
 
-// isStrayOK reports that the last line is an OK which does not follow the count of unittest.
-func isStrayOK(lines []string) bool {
-	n := len(lines)
-	return strings.HasPrefix(lines[n-1], "OK") && (n < 2 || !strings.HasPrefix(lines[n-2], "Ran ") || strings.HasPrefix(lines[n-2], "Ran 0 "))
+// lacksItsHead reports that the last line is no summary without the one above it: an OK that does not follow the
+// count of unittest, or a count of tests by Jest or Vitest that does not follow their count of files, which may have failed to load.
+func lacksItsHead(lines []string) bool {
+	last, above := strings.TrimSpace(lines[len(lines)-1]), ""
+	if len(lines) > 1 {
+		above = strings.TrimSpace(lines[len(lines)-2])
+	}
+	if strings.HasPrefix(last, "OK") {
+		return !strings.HasPrefix(above, "Ran ") || strings.HasPrefix(above, "Ran 0 ")
+	}
+	return strings.HasPrefix(last, "Tests") && len(lines) == 1
 }

@@ -94,6 +94,7 @@ func (w *watcher) afterEdit(ctx context.Context, d *steps.Delivery) {
 	if w.now.Dirty == nil || d.Starting || d.Outcome == steps.Failed {
 		return
 	}
+	d.Watched = true
 	var files []string
 	for _, file := range d.Files {
 		if !filepath.IsAbs(file) {
@@ -107,7 +108,13 @@ func (w *watcher) afterEdit(ctx context.Context, d *steps.Delivery) {
 	if d.Outcome != steps.Succeeded || d.Edits != nil && d.Edits[0].Kind == edits.Exact {
 		return
 	}
-	if found := w.compare(ctx, files, edits.Exact); found != nil {
+	var stated []edits.Line
+	for _, e := range d.Edits {
+		for line := range e.Lines() {
+			stated = append(stated, *line)
+		}
+	}
+	if found := w.compare(ctx, files, edits.Exact, stated); found != nil {
 		d.Edits = found
 	}
 }
@@ -146,6 +153,10 @@ func (w *watcher) afterAnything(ctx context.Context, d *steps.Delivery) {
 		if !touched || seen.ModTime != 0 && d.Took > 0 && written.Before(ended.Add(-d.Took-clockSlack)) { // or the person saved it first
 			continue
 		}
+		_, wasDirty := w.last.Dirty[name]
+		if wasDirty && !slices.Contains(status.Dirty, name) && w.repo.Ignores(ctx, name) { // only an editing tool had named it
+			continue
+		}
 		changed = append(changed, name)
 		if moved && seen.ModTime != 0 && ended.Sub(written) < time.Hour && (d.Time.IsZero() || written.Before(d.Time)) {
 			d.Time = written // so that the edit is dated before its commit
@@ -156,7 +167,7 @@ func (w *watcher) afterAnything(ctx context.Context, d *steps.Delivery) {
 		kind = edits.Restore
 	}
 	if len(changed) <= maxChangedFiles {
-		d.Edits = w.compare(ctx, changed, kind)
+		d.Edits = w.compare(ctx, changed, kind, nil)
 	}
 }
 
@@ -191,7 +202,8 @@ func (w *watcher) read(name string) seenFile {
 }
 
 // compare returns how files that were just read differ from the last sighting.
-func (w *watcher) compare(ctx context.Context, names []string, kind edits.Kind) (found []edits.Edit) {
+// A removed line has its text if it is in the last commit, or among the lines that a tool stated.
+func (w *watcher) compare(ctx context.Context, names []string, kind edits.Kind, stated []edits.Line) (found []edits.Edit) {
 	names = slices.DeleteFunc(names, func(name string) bool {
 		_, touched := w.texts[name]
 		return !touched || w.read(name).Unread || w.last.Dirty[name].Unread
@@ -203,7 +215,7 @@ func (w *watcher) compare(ctx context.Context, names []string, kind edits.Kind) 
 	for _, name := range names {
 		before := edits.Split(string(committed[name]))
 		if last, dirty := w.last.Dirty[name]; dirty {
-			before = withTexts(last.lines(), before)
+			before = withTexts(last.lines(), append(before, stated...))
 		}
 		e := edits.Edit{Path: filepath.Join(w.repo.Top, name), Kind: kind, Hunks: edits.Compare(before, w.texts[name])}
 		if e.Hunks != nil && e.Count(edits.Added) <= maxAddedLines && bytes.IndexByte(committed[name], 0) < 0 {

@@ -155,7 +155,7 @@ func (q *inquiry) reason(c claim) Reason {
 	return r
 }
 
-// excerpt returns the part of the hunk around the line. Lines kept only as fingerprints get their text from the file.
+// excerpt returns the part of the hunk around the line. Lines kept only as fingerprints get their text back where it is known.
 func (q *inquiry) excerpt(c claim) (lines []edits.Line, focus int) {
 	const around = 20
 	for &c.hunk.Lines[focus] != c.line {
@@ -164,11 +164,26 @@ func (q *inquiry) excerpt(c claim) (lines []edits.Line, focus int) {
 	start := max(0, focus-around)
 	lines = slices.Clone(c.hunk.Lines[start:min(len(c.hunk.Lines), focus+around+1)])
 	for i, line := range lines {
-		if places := q.text.places[line.Print]; line.Hidden() && places != nil {
-			lines[i].Text = steps.Redact(q.text.lines[places[0]].Text)
+		if line.Hidden() {
+			lines[i].Text = q.textOf(c.history, line.Print)
 		}
 	}
 	return lines, focus - start
+}
+
+// textOf finds the text of a fingerprint in the file, or in another edit of the conversation.
+func (q *inquiry) textOf(history *ingest.History, print edits.Print) string {
+	if places := q.text.places[print]; places != nil {
+		return steps.Redact(q.text.lines[places[0]].Text)
+	}
+	for _, change := range history.Changes {
+		for line := range change.Lines() {
+			if line.Print == print && !line.Hidden() {
+				return line.Text
+			}
+		}
+	}
+	return ""
 }
 
 // failureBefore returns the last failure before an edit that its patch addresses, and whose output names its file.

@@ -97,7 +97,7 @@ func (r Reason) describe() string {
 
 // labelled wraps a text beside its label, and cuts it after so many lines.
 func labelled(label, text string, limit int) (lines []string) {
-	rest := []rune(plain.Line(strings.ReplaceAll(text, "**", "")))
+	rest := []rune(plain.Line(text))
 	for len(rest) > 0 && len(lines) < limit {
 		n := min(len(rest), width-indent)
 		line := string(rest[:n])

@@ -1,0 +1,84 @@
+package ingest
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/foldlog/foldlog/cmd/internal/steps"
+	"github.com/foldlog/foldlog/ledger"
+)
+
+func TestResultsReadFromTheOutput(t *testing.T) {
+	const pass, fail, unknown = ledger.Passed, ledger.Failed, ledger.Started
+	for _, c := range []struct {
+		command, output string
+		want            ledger.Status
+	}{
+		{"go test ./... 2>&1 | tail -3", "ok  \tshop/cart\t0.1s\n?   \tshop/cmd\t[no test files]", pass},
+		{"go test ./... | tail -3", "ok  \tshop/cart\t(cached)\nFAIL", fail},
+		{"go test ./... | head -2", "ok  \tshop/cart\t0.1s\nok  \tshop/tax\t0.1s", unknown},
+		{"go test ./... | head -n 20", "ok  \tshop/cart\t0.1s", pass},
+		{"go test ./... | grep ok", "ok  \tshop/cart\t0.1s", unknown},
+		{"go test -v ./... | grep FAIL", "--- FAIL: TestTotal (0.00s)", fail},
+		{"go test ./... | tail", "", unknown},
+		{"go test ./... | tail -99", "... [40 lines truncated] ...\nok  \tshop/cart\t0.1s", unknown},
+		{"go test ./... > log; cat old.log", "ok  \tshop/cart\t0.1s", unknown},
+		{"go test ./a | tail; go test ./b | tail", "ok  \tshop/a\t0.1s", unknown},
+		{"go build ./... 2>&1 | head", "", pass},
+		{"go build ./... 2>/dev/null | head", "", unknown},
+		{"go vet | head", "./a.go:3:1: undefined: x", fail},
+		{"mise run lint | tail", "[lint:go] 0 issues.\n[lint:go] Finished in 2s", pass},
+		{"mise run ci | tail", "[lint] 0 issues.\n[test] ERROR task failed", fail},
+		{"pytest | tail -1", "===== 3 passed, 1 warning in 0.12s =====", pass},
+		{"uv run pytest -q | tail -1", "1 failed, 2 passed in 0.12s", fail},
+		{"pytest | tail -1", "===== 2 passed, 1 error in 0.12s =====", fail},
+		{"pytest | tail -1", "===== no tests ran in 0.01s =====", unknown},
+		{"pytest --cov | tail", "FAIL Required test coverage of 90% not reached\n===== 3 passed in 0.1s =====", fail},
+		{"python3 -m unittest 2>&1 | tail -3", "Ran 2 tests in 0.001s\n\nOK", pass},
+		{"python3 -m unittest 2>&1 | tail -3", "Ran 2 tests in 0.001s\n\nFAILED (errors=1)", fail},
+		{"python3 -m unittest 2>&1 | tail -3", "Ran 0 tests in 0.000s\n\nOK", unknown},
+		{"python3 -m unittest | tail -3", "OK", unknown},
+		{"npm test | tail", "Test Suites: 1 passed, 1 total\nTests:       4 passed, 4 total\nTime:        1 s", pass},
+		{"npx jest | tail", "Test Suites: 1 failed, 1 passed, 2 total\nTests:       4 passed, 4 total", fail},
+		{"npx jest | tail -2", "Tests:       4 passed, 4 total\nTime:        1 s", unknown},
+		{"pnpm vitest run | tail", " Test Files  2 passed (2)\n      Tests  9 passed (9)\n   Duration  1s", pass},
+		{"pnpm -r test | tail", "apps/web test:       Tests  1 failed | 8 passed (9)", fail},
+		{"npx mocha | tail -50", "  4 passing (9ms)\n  1 failing", fail},
+		{"node --test | tail", "# pass 3\n# fail 0\n# cancelled 0", pass},
+		{"bun test 2>&1 | tail", " 3 pass\n 0 fail\nRan 3 tests across 1 file.", pass},
+		{"npm run check | tail", "  4 passing (9ms)\n> shop@1.0.0 lint\n> eslint .", unknown},
+		{"npx tsc --noEmit | head", "src/a.ts(3,1): error TS2304: Cannot find name 'x'.", fail},
+		{"cargo test 2>&1 | tail -2", "test result: ok. 3 passed; 0 failed; 0 ignored", pass},
+		{"cargo test 2>&1 | tail", "test result: ok. 3 passed; 0 failed\nerror: test failed, to rerun pass `--lib`", fail},
+		{"cargo test 2>&1 | tail", "    Finished `test` profile [unoptimized] target(s) in 0.5s", unknown},
+		{"./mvnw test | tail", "[INFO] Tests run: 3, Failures: 0, Errors: 0\n[INFO] BUILD SUCCESS\n[INFO] Total time: 2 s", pass},
+		{"mvn -q test | tail", "[ERROR] Tests run: 3, Failures: 1, Errors: 0, Skipped: 0", fail},
+		{"./gradlew :app:test | tail", "BUILD SUCCESSFUL in 3s\n4 actionable tasks: 4 executed", pass},
+		{"./gradlew test | tail", "BUILD FAILED in 3s", fail},
+		{"bundle exec rspec | tail", "3 examples, 0 failures", pass},
+		{"bundle exec rspec | tail", "0 examples, 0 failures, 1 error occurred outside of examples", fail},
+		{"bundle exec rake test | tail", "3 runs, 5 assertions, 0 failures, 0 errors, 0 skips", pass},
+		{"ruby -Itest test/cart_test.rb | tail", "3 runs, 5 assertions, 0 failures, 1 errors, 0 skips", fail},
+		{"make test 2>&1 | tail", "ok  \tshop/cart\t0.1s\nmake: *** [Makefile:4: test] Error 1", fail},
+	} {
+		shell := readScript(c.command)
+		require.True(t, shell.checks, c.command)
+		status, _, fromOutput := verdict(steps.Step{Command: c.command, Text: c.output, Outcome: steps.Succeeded}, shell)
+		assert.Equal(t, c.want, status, "%s\n%s", c.command, c.output)
+		assert.Equal(t, c.want != unknown, fromOutput, c.command)
+	}
+}
+
+func TestWhatCountsAsAFailure(t *testing.T) {
+	for command, want := range map[[2]string]bool{
+		{"grep -rn total src", ""}: false, {"cd src && ls gone | wc -l", "ls: gone: No such file"}: false, {"git diff --quiet", ""}: false,
+		{"./serve --help | grep port", ""}: false, {"gh pr diff --stat", "unknown flag: --stat"}: false,
+		{"git push", "! [rejected]"}: true, {"./deploy", "no space left"}: true, {"go test && grep x y", "FAIL"}: true,
+	} {
+		step := steps.Step{Command: command[0], Text: command[1]}
+		step.SetExit(1)
+		assert.Equal(t, want, isFailure(step, readScript(step.Command)), command[0])
+	}
+}
