@@ -240,5 +240,5 @@ func (t *text) convinces(i int, f fit) bool {
 	case only:
 		return f.evidence() >= enoughNeighbours/2
 	}
-	return f.evidence() >= enoughNeighbours || f.whole && line.Weight >= enoughAlone
+	return f.evidence() >= enoughNeighbours || f.whole && f.run+int(line.Weight) >= enoughAlone
 }
