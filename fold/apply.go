@@ -26,12 +26,6 @@ const mergeEvery = 64
 // goldenRatio is odd, so multiplying by it mixes a checksum and loses none of it.
 const goldenRatio = 0x9e3779b97f4a7c15
 
-// tables is an index with the lock that lets frozen graphs read it as it grows.
-type tables struct {
-	mu sync.RWMutex
-	*index.Index
-}
-
 // totals are kept up to date during the fold, because working them out later would
 // take a scan of the whole graph. Each frozen graph has its own copy.
 type totals struct {
@@ -58,7 +52,7 @@ func (t totals) clone() totals {
 type builder struct {
 	*tables
 	totals
-	actor  []byte // scratch
+	source []byte // scratch
 	recent struct {
 		id    []byte // of the last event
 		cause []byte // the last cause that was looked up, and its event
@@ -67,13 +61,13 @@ type builder struct {
 }
 
 func newBuilder(ix *index.Index) *builder {
-	return &builder{tables: &tables{Index: ix}, totals: totals{Kinds: map[uint32]int{}}}
+	return &builder{tables: &tables{mu: new(sync.RWMutex), Index: ix}, totals: totals{Kinds: map[uint32]int{}}}
 }
 
 // place says where a line is, for messages.
 type place struct {
-	file          string
-	segment, line int
+	file string
+	line int
 }
 
 func (b *builder) apply(line *parsed, at place) {
@@ -81,18 +75,16 @@ func (b *builder) apply(line *parsed, at place) {
 	b.Checksum = bits.RotateLeft64(b.Checksum*goldenRatio, 31) ^ line.lineHash
 	counts := b.Counts()
 	number := counts.Events + 1
-	b.actor = append(append(append(b.actor[:0], e.ActorKind...), 0), e.ActorID...)
+	b.source = source{e.Kind, e.ActorKind, e.ActorID}.encode(b.source[:0])
 	record := index.Event{
-		Time: e.Time, Checksum: b.Checksum, Kind: b.Intern(e.Kind), Actor: b.Intern(b.actor),
-		Cause: b.cause(e.Cause, number), Ops: counts.Ops, Segment: uint32(at.segment),
+		Time: e.Time, Checksum: b.Checksum, Source: b.Intern(b.source), Cause: b.cause(e.Cause, number), Ops: counts.Ops,
 	}
-	var kept []byte
-	if b.markRun(e, &record, number) {
-		kept = e.Payload
-	} else {
+	b.noteTime(number, e.Time)
+	record.Run = b.markRun(e, number)
+	if record.Run == 0 {
 		record.Run = b.runOf(e, record.Cause, number)
 	}
-	if !b.AddEvent(record, e.ID, line.idHash, kept) {
+	if !b.AddEvent(record, e.ID, line.idHash) {
 		b.Repeated.Count++
 		if b.Repeated.Count == 1 {
 			b.Repeated.First = fmt.Sprintf("%s line %d, %q", at.file, at.line, e.ID)
@@ -123,26 +115,29 @@ func (b *builder) cause(id []byte, number uint32) uint32 {
 	return b.recent.event
 }
 
-// markRun notes the start or finish of a run, and reports whether e is one.
-func (b *builder) markRun(e *envelope.Event, record *index.Event, number uint32) bool {
+// markRun notes the start or finish of a run. It returns the run, or 0 if e is neither.
+func (b *builder) markRun(e *envelope.Event, number uint32) (run uint32) {
 	started := string(e.Kind) == envelope.RunStarted
 	if !started && string(e.Kind) != envelope.RunFinished {
-		return false
+		return 0
 	}
 	id, ok := rawjson.Text(e.Payload, "run_id")
 	if !ok {
-		return false
+		return 0
 	}
-	record.Run = b.Intern([]byte(id))
-	record.PrevMark = b.Push(record.Run, index.Marks, number)
-	record.PrevKind = b.Push(record.Kind, index.Events, number)
-	if record.PrevMark != 0 {
-		b.Open = slices.DeleteFunc(b.Open, func(run uint32) bool { return run == record.Run })
+	run = b.Intern([]byte(id))
+	next := b.Counts().Marks + 1
+	mark := index.Mark{
+		Event: number, Starts: started, PrevRun: b.Push(run, index.Marks, next), PrevKind: b.Push(b.Intern(e.Kind), index.Events, next),
+	}
+	b.AddMark(mark, e.Payload)
+	if mark.PrevRun != 0 {
+		b.Open = slices.DeleteFunc(b.Open, func(open uint32) bool { return open == run })
 	}
 	if started {
-		b.Open = append(b.Open, record.Run)
+		b.Open = append(b.Open, run)
 	}
-	return true
+	return run
 }
 
 // runOf finds the run that an event belongs to: the one that it names, else
@@ -157,9 +152,13 @@ func (b *builder) runOf(e *envelope.Event, cause, number uint32) uint32 {
 	if cause == 0 {
 		return 0
 	}
-	c := b.Event(cause)
-	if e.IsOps() && cause == number-1 || b.Head(c.Run, index.Marks) == cause && slices.Contains(b.Open, c.Run) {
-		return c.Run
+	run := b.Event(cause).Run
+	if e.IsOps() && cause == number-1 {
+		return run
+	}
+	last := b.Mark(b.Head(run, index.Marks))
+	if last.Starts && last.Event == cause {
+		return run
 	}
 	return 0
 }
@@ -168,7 +167,7 @@ func (b *builder) runOf(e *envelope.Event, cause, number uint32) uint32 {
 func (b *builder) applyOp(op *envelope.Op, event, run uint32) bool {
 	number := b.Counts().Ops + 1
 	record := index.Op{Type: uint8(op.Type), Event: event}
-	var whole []byte
+	data := op.Data
 	switch op.Type {
 	case envelope.CreateNode:
 		b.createNode(op, &record, number, run)
@@ -187,21 +186,23 @@ func (b *builder) applyOp(op *envelope.Op, event, run uint32) bool {
 			break
 		}
 		record.Flags, record.Unmerged = last.Flags|flagOf(op.Type), last.Unmerged+1
+		record.Status = statusAfter(op, last.Status)
 		if record.Unmerged >= mergeEvery {
 			record.Unmerged = mergeEvery
 			merged := rawjson.Merge(b.props(head), changeOf(op.Type, op.Data))
-			if len(merged) <= index.MaxText {
-				record.Unmerged, whole = 0, merged
+			if len(data)+len(merged) < index.MaxText {
+				record.Unmerged, data = 0, slices.Concat(data, wholeFollows, merged)
 			}
 		}
 		record.Prev = b.Push(record.Node, index.Changes, number)
 	}
-	b.AddOp(record, op.Data, whole)
+	b.AddOp(record, data)
 	return true
 }
 
 func (b *builder) createNode(op *envelope.Op, record *index.Op, number, run uint32) {
 	record.Node, record.Label, record.To = b.Intern(op.ID), b.Intern(op.Label), number
+	record.Status = statusAfter(op, noStatus)
 	record.PrevTo = b.Push(record.Label, index.OfKind, number)
 	record.Prev = b.Push(record.Node, index.Changes, number)
 	if record.Prev != 0 {
@@ -250,44 +251,4 @@ func changeOf(t envelope.OpType, data []byte) []byte {
 		return rawjson.Object{}.Raw("tombstone_reason", data)
 	}
 	return data
-}
-
-// props merges a node's props as of one of its changes.
-func (t *tables) props(change uint32) []byte {
-	op := t.Op(change)
-	switch {
-	case op.To == change || op.Type == 0:
-		return t.OpData(change)
-	case op.Unmerged == 0:
-		return t.OpWhole(change)
-	}
-	return rawjson.Merge(t.props(op.Prev), changeOf(envelope.OpType(op.Type), t.OpData(change)))
-}
-
-type triple struct{ from, rel, to uint32 }
-
-// liveRelations lists, oldest first, the creations on a node's Out or In list
-// that are not deleted as of the op numbered limit.
-func (t *tables) liveRelations(node uint32, list index.List, limit uint32) (live []uint32) {
-	var deleted map[triple]bool
-	for i := t.Head(node, list); i != 0; {
-		op := t.Op(i)
-		key := (triple{op.Node, op.Label, op.To})
-		switch {
-		case i > limit:
-		case envelope.OpType(op.Type) == envelope.DeleteRelation:
-			if deleted == nil {
-				deleted = map[triple]bool{}
-			}
-			deleted[key] = true
-		case !deleted[key]:
-			live = append(live, i)
-		}
-		i = op.Prev
-		if list == index.In {
-			i = op.PrevTo
-		}
-	}
-	slices.Reverse(live)
-	return live
 }

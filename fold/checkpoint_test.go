@@ -23,11 +23,15 @@ func seeded(seed uint64) choose { return rand.New(rand.NewPCG(seed, 0)).IntN }
 
 // answers is all that a graph can say of a generated log.
 func answers(t require.TestingT, g *fold.Graph) string {
+	return answersWithoutWarnings(t, g) + encode(t, g.Warnings())
+}
+
+func answersWithoutWarnings(t require.TestingT, g *fold.Graph) string {
 	nodes, relations := g.Size()
 	touched, edges := g.Touched(g.Events() / 2)
 	origin, _ := g.Event("e3")
 	all := []any{
-		g, g.Through(g.Events() / 2), g.Events(), g.Checksum(), g.Prefix(g.Events() / 2).Checksum(), nodes, relations, g.Warnings(), touched, edges, origin,
+		g, g.Through(g.Events() / 2), g.Events(), g.Checksum(), g.Prefix(g.Events() / 2).Checksum(), nodes, relations, touched, edges, origin,
 		slices.Collect(g.Runs()), slices.Collect(g.OpenRuns()), slices.Collect(g.Newest("goal")),
 	}
 	for _, name := range slices.Concat(nodeIDs, runIDs) {

@@ -34,16 +34,13 @@ func (d Difference) Empty() bool {
 	return len(d.AddedNodes)+len(d.RemovedNodes)+len(d.AddedRelations)+len(d.RemovedRelations)+len(d.Changes) == 0
 }
 
-// Diff compares two graphs. For two states of one log, it looks only at what happened between them.
+// Diff compares two graphs. For two states of one log, or its branches, it looks only at what happened between them.
 func Diff(from, to *Graph) Difference {
 	d := Difference{
 		AddedNodes: []ID{}, RemovedNodes: []ID{}, ChangedNodes: []ID{},
 		AddedRelations: []string{}, RemovedRelations: []string{}, Changes: []FieldChange{},
 	}
-	shared := 0
-	if from.t == to.t {
-		shared = min(from.Events(), to.Events())
-	}
+	shared := sharedEvents(from, to)
 	nodes, sources := map[ID]bool{}, map[ID]bool{}
 	for _, g := range [...]*Graph{from, to} {
 		ids, relations := g.Touched(shared)

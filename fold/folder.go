@@ -26,8 +26,9 @@ type Folder struct {
 	builder *builder // nil before the first Update, and after a failure
 	cursor  eventlog.Cursor
 	frozen  *Graph
-	staged  bool // the builder holds events that the log may not
-	saved   int  // how many unsaved events the last Save wrote
+	staged  bool   // the builder holds events that the log may not
+	logged  uint32 // how many events the log is known to hold
+	saved   int    // how many unsaved events the last Save wrote
 }
 
 // NewFolder returns a folder that has read nothing yet.
@@ -57,7 +58,7 @@ func (f *Folder) UpdateFrom(ctx context.Context, log eventlog.Reader) (*Graph, e
 			err = f.builder.Err()
 		}
 		if err == nil {
-			f.cursor = end
+			f.cursor, f.logged = end, f.builder.Counts().Events
 			return f.freeze(), nil
 		}
 		replaced := errors.Is(err, eventlog.ErrReplaced)
@@ -80,7 +81,7 @@ func (f *Folder) Stage(lines []byte) (*Graph, error) {
 	defer blockPool.Put(k)
 	k.parse(lines, false)
 	f.staged = true
-	at := place{"a new record", f.cursor.Segment, 0}
+	at := place{file: "a new record"}
 	if err := f.builder.applyBlock(k, &at, 0); err != nil {
 		return nil, err
 	}
@@ -88,7 +89,10 @@ func (f *Folder) Stage(lines []byte) (*Graph, error) {
 }
 
 // Appended confirms that the staged lines are in the log, which now ends at end.
-func (f *Folder) Appended(end eventlog.Cursor) { f.cursor, f.staged = end, false }
+func (f *Folder) Appended(end eventlog.Cursor) {
+	f.builder.reach(end.Segment, f.logged) // one append goes into one segment
+	f.cursor, f.staged, f.logged = end, false, f.builder.Counts().Events
+}
 
 func (f *Folder) freeze() *Graph {
 	b := f.builder
@@ -100,23 +104,39 @@ func (f *Folder) freeze() *Graph {
 	return f.frozen
 }
 
+// sampleBytes is how much of a long fold is enough to tell how large its tables will be.
+const sampleBytes = 4 << 20
+
 func (b *builder) foldLog(ctx context.Context, log eventlog.Reader, from eventlog.Cursor, limit uint32, progress func(done, total int64)) (eventlog.Cursor, error) {
 	var done int64
-	return log.Read(ctx, eventlog.Events, from, func(part eventlog.Part) error {
+	sampling := b.Unsaved() == 0
+	end, err := log.Read(ctx, eventlog.Events, from, func(part eventlog.Part) error {
 		total := done + part.Size + part.Ahead
+		b.reach(part.Segment, b.Counts().Events)
 		return b.foldPart(ctx, part, limit, func(bytes int) {
 			done += int64(bytes)
+			if sampling && done >= sampleBytes {
+				sampling = false
+				b.mu.Lock()
+				b.Expect(float64(total) / float64(done))
+				b.mu.Unlock()
+			}
 			if progress != nil {
 				progress(done, total)
 			}
 		})
 	})
+	if err == nil {
+		b.reach(end.Segment, b.Counts().Events)
+	}
+	return end, err
 }
 
 // savedState is what a checkpoint holds beside the index.
 type savedState struct {
-	Cursor eventlog.Cursor
-	Totals totals
+	Cursor    eventlog.Cursor
+	Totals    totals
+	Landmarks landmarks
 }
 
 // load starts again, from the longest checkpoint that the log still begins with.
@@ -137,7 +157,7 @@ func (f *Folder) load(ctx context.Context) {
 	ix.Rebuild = func(events uint32) (*index.Index, error) { return refold(f.log, events, state.Totals.Checksum) }
 	f.builder = newBuilder(ix)
 	if raw != nil {
-		f.builder.totals, f.cursor = state.Totals, state.Cursor
+		f.builder.totals, f.builder.landmarks, f.cursor = state.Totals, state.Landmarks, state.Cursor
 	}
 }
 
@@ -164,7 +184,7 @@ func (f *Folder) Save() error {
 	if b == nil || f.staged || b.Unsaved() < f.saved+max(saveAfter, f.saved/16) {
 		return nil
 	}
-	state, err := json.Marshal(savedState{Cursor: f.cursor, Totals: b.totals})
+	state, err := json.Marshal(savedState{Cursor: f.cursor, Totals: b.totals, Landmarks: b.landmarks})
 	if err != nil {
 		return err
 	}

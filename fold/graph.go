@@ -158,14 +158,18 @@ func (g *Graph) allNodes() (changes []uint32) {
 
 // Newest yields the nodes of a kind, or of every kind if it is empty, newest
 // first. Stopping early saves the work of the rest.
-func (g *Graph) Newest(kind string) iter.Seq[Node] {
-	return func(yield func(Node) bool) {
+func (g *Graph) Newest(kind string) iter.Seq[Node] { return newest(g, kind, g.node) }
+
+// newest yields get of the newest change of each node of a kind.
+func newest[T any](g *Graph, kind string, get func(change uint32) T) iter.Seq[T] {
+	return func(yield func(T) bool) {
 		next := g.limit.Ops
 		if kind != "" {
 			next = read(g, func() uint32 { return g.t.Head(g.find(ID(kind)), index.OfKind) })
 		}
 		for next != 0 {
-			node := read(g, func() *Node {
+			var item T
+			found := read(g, func() bool {
 				i := next
 				op := g.t.Op(i)
 				next = op.PrevTo
@@ -173,14 +177,15 @@ func (g *Graph) Newest(kind string) iter.Seq[Node] {
 					next = i - 1
 				}
 				if i > g.limit.Ops || envelope.OpType(op.Type) != envelope.CreateNode {
-					return nil
+					return false
 				}
-				if change := g.current(i); change != 0 {
-					return new(g.node(change))
+				change := g.current(i)
+				if change != 0 {
+					item = get(change)
 				}
-				return nil
+				return change != 0
 			})
-			if node != nil && !yield(*node) {
+			if found && !yield(item) {
 				return
 			}
 		}

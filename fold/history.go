@@ -1,7 +1,6 @@
 package fold
 
 import (
-	"bytes"
 	"encoding/json"
 	"iter"
 	"slices"
@@ -23,7 +22,7 @@ type Origin struct {
 	RunID   ID             `json:"run_id"` // empty outside a run
 	// Seq is the event's place in the log, from 1. It, and not the time, orders events.
 	Seq int `json:"seq"`
-	// Segment is a segment of the log at or before the one that holds the event.
+	// Segment is the segment of the log that holds the event.
 	Segment int `json:"-"`
 }
 
@@ -40,11 +39,11 @@ type Change struct {
 
 func (g *Graph) origin(event uint32) Origin {
 	e := g.t.Event(event)
-	kind, id, _ := bytes.Cut(g.t.Name(e.Actor), []byte{0})
+	from := g.t.sourceOf(e)
 	return Origin{
-		EventID: string(g.t.EventID(event)), Kind: g.text(e.Kind), TimeMS: e.Time,
-		Actor: eventlog.Actor{Kind: string(kind), ID: string(id)}, RunID: ID(g.text(e.Run)),
-		Seq: int(event), Segment: int(e.Segment),
+		EventID: string(g.t.EventID(event)), Kind: string(from.kind), TimeMS: e.Time,
+		Actor: eventlog.Actor{Kind: string(from.actorKind), ID: string(from.actorID)}, RunID: ID(g.text(e.Run)),
+		Seq: int(event), Segment: g.t.segmentOf(event),
 	}
 }
 
@@ -53,8 +52,8 @@ func (g *Graph) origin(event uint32) Origin {
 func (g *Graph) originOfOp(op uint32) Origin {
 	event := g.t.Op(op).Event
 	if cause := g.t.Event(event).Cause; cause != 0 {
-		kind := g.text(g.t.Event(cause).Kind)
-		if cause == event-1 && kind != envelope.OpsApplied || envelope.Creates[kind] != "" {
+		kind := g.t.sourceOf(g.t.Event(cause)).kind
+		if cause == event-1 && string(kind) != envelope.OpsApplied || envelope.Creates[string(kind)] != "" {
 			return g.origin(cause)
 		}
 	}
@@ -129,7 +128,7 @@ func (g *Graph) At(id string) (*Graph, error) {
 func (g *Graph) Through(events int) *Graph {
 	if events > 0 && events < g.Events() && read(g, func() bool {
 		next := g.t.Event(uint32(events) + 1)
-		return next.Cause == uint32(events) && g.text(next.Kind) == envelope.OpsApplied
+		return next.Cause == uint32(events) && g.t.isOps(next)
 	}) {
 		events++
 	}
@@ -142,8 +141,8 @@ func (g *Graph) count() totals {
 	for _, change := range g.allNodes() {
 		t.Kinds[g.t.Op(change).Label]++
 	}
-	for start := g.lastMark(envelope.RunStarted); start != 0; start = g.t.Event(start).PrevKind {
-		run := g.t.Event(start).Run
+	for start := g.lastMark(envelope.RunStarted); start != 0; start = g.t.Mark(start).PrevKind {
+		run := g.t.Event(g.t.Mark(start).Event).Run
 		if g.mark(run) == start {
 			t.Open = append(t.Open, run)
 		}
@@ -195,7 +194,7 @@ func (g *Graph) Recent(id ID) iter.Seq[Change] {
 
 func (g *Graph) change(op uint32) Change {
 	t := envelope.OpType(g.t.Op(op).Type)
-	return Change{Origin: g.originOfOp(op), Op: t.String(), Data: clean(changeOf(t, g.t.OpData(op)))}
+	return Change{Origin: g.originOfOp(op), Op: t.String(), Data: clean(changeOf(t, g.t.data(op)))}
 }
 
 // Prefix returns the graph of exactly the first events of the log, even where that splits a pair.

@@ -118,12 +118,12 @@ type choose func(n int) int
 func (c choose) of(list ...string) string { return list[c(len(list))] }
 
 func (c choose) value(depth int) any {
-	if n := c(12); n < 4 || depth == 0 {
-		return []any{nil, 1.5, "text", []any{object{"x": 1}}}[n%4]
+	if n := c(12); n < 5 || depth == 0 {
+		return []any{nil, 1.5, "text", []any{object{"x": 1}}, "Promoted"}[n%5]
 	}
 	value := object{}
 	for range c(3) {
-		value[c.of("x", "y", "", "stale_reason")] = c.value(depth - 1)
+		value[c.of("x", "y", "", "stale_reason", "status")] = c.value(depth - 1)
 	}
 	return value
 }
@@ -203,6 +203,13 @@ func (m *model) check(t require.TestingT, g *fold.Graph) {
 		require.Len(t, slices.Collect(g.Newest(kind)), nodes[kind])
 	}
 	newest := slices.Collect(g.Newest(""))
+	var glances []fold.Glance
+	for _, node := range newest {
+		glance, _ := g.Glance(node.ID)
+		require.Equal(t, fold.Glance{ID: node.ID, Kind: node.Kind, Status: node.Status(), Stale: node.Stale, Tombstoned: node.Tombstoned}, glance)
+		glances = append(glances, glance)
+	}
+	require.Equal(t, glances, slices.Collect(g.Glances("")))
 	slices.Reverse(newest)
 	require.Equal(t, slices.Collect(g.Nodes()), newest)
 

@@ -71,7 +71,7 @@ func (b *builder) applyBlock(k *block, at *place, limit uint32) error {
 			return errEnough
 		}
 		e := &k.events[i]
-		b.apply(e, place{at.file, at.segment, at.line + e.line})
+		b.apply(e, place{at.file, at.line + e.line})
 	}
 	at.line += k.lines
 	if k.fault != nil {
@@ -99,7 +99,7 @@ type pipeline struct {
 func (b *builder) foldPart(ctx context.Context, part eventlog.Part, limit uint32, progress func(int)) error {
 	p := &pipeline{
 		builder: b, limit: limit, progress: progress, blocks: envelope.Blocks{R: part},
-		last: make(chan error, 1), started: part.Line > 0, at: place{part.Name, part.Segment, part.Line},
+		last: make(chan error, 1), started: part.Line > 0, at: place{part.Name, part.Line},
 	}
 	p.last <- nil
 	// One worker more than cores keeps them busy while another waits its turn.

@@ -23,19 +23,15 @@ type Run struct {
 }
 
 // mark returns a run's newest start or finish within the graph's limit.
-func (g *Graph) mark(run uint32) uint32 {
-	i := g.t.Head(run, index.Marks)
-	for i > g.limit.Events {
-		i = g.t.Event(i).PrevMark
-	}
-	return i
-}
+func (g *Graph) mark(run uint32) uint32 { return g.newestMark(run, index.Marks) }
 
 // lastMark returns the newest start, or the newest finish, of any run.
-func (g *Graph) lastMark(kind string) uint32 {
-	i := g.t.Head(g.find(ID(kind)), index.Events)
-	for i > g.limit.Events {
-		i = g.t.Event(i).PrevKind
+func (g *Graph) lastMark(kind string) uint32 { return g.newestMark(g.find(ID(kind)), index.Events) }
+
+func (g *Graph) newestMark(name uint32, list index.List) uint32 {
+	i := g.t.Head(name, list)
+	for g.t.Mark(i).Event > g.limit.Events {
+		i = g.t.Previous(list, i)
 	}
 	return i
 }
@@ -56,13 +52,13 @@ func (g *Graph) RequireRun(id ID) (Run, error) {
 
 func (g *Graph) run(name uint32) Run {
 	run := Run{ID: ID(g.text(name)), Metadata: json.RawMessage("{}")}
-	for i := g.mark(name); i != 0; i = g.t.Event(i).PrevMark {
-		payload := g.t.EventData(i)
+	for i := g.mark(name); i != 0; i = g.t.Mark(i).PrevRun {
+		payload := g.t.MarkPayload(i)
 		metadata := rawjson.Member(payload, "metadata")
 		if rawjson.IsObject(metadata) {
 			run.Metadata = rawjson.Clean(rawjson.Merge(metadata, run.Metadata))
 		}
-		run.Started = g.origin(i)
+		run.Started = g.origin(g.t.Mark(i).Event)
 		if run.Started.Kind == envelope.RunStarted {
 			run.Task, _ = rawjson.Text(payload, "task")
 			break
@@ -100,11 +96,11 @@ func (g *Graph) FinishedRuns() iter.Seq[Run] {
 func (g *Graph) marked(kind string, counts func(Run) int) iter.Seq[Run] {
 	return func(yield func(Run) bool) {
 		for next := read(g, func() uint32 { return g.lastMark(kind) }); next != 0; {
-			seq := int(next)
+			var seq int
 			run := read(g, func() Run {
-				e := g.t.Event(next)
-				next = e.PrevKind
-				return g.run(e.Run)
+				mark := g.t.Mark(next)
+				seq, next = int(mark.Event), mark.PrevKind
+				return g.run(g.t.Event(mark.Event).Run)
 			})
 			if counts(run) == seq && !yield(run) {
 				return

@@ -44,6 +44,8 @@ type Op struct {
 	Label []byte // a node's kind, or a relation's rel
 	To    []byte
 	Data  []byte // raw JSON: props, reason or artifact
+	// Status is the raw JSON of the key "status" in the Data of a parsed op, or nil.
+	Status []byte
 }
 
 // JSON encodes the op.
@@ -117,10 +119,13 @@ func (p *Parser) op(op *Op) {
 		case string(key) == shape.to:
 			op.To = p.text(shape.to)
 		case string(key) == shape.data:
-			op.Data = p.raw(4)
+			p.data(op)
 		default:
 			p.raw(4)
 		}
+	}
+	if p.fault != nil {
+		return
 	}
 	if key := op.missing(); key != "" {
 		p.fail(fmt.Errorf("%s needs a valid %q", shape.name, key))
@@ -128,6 +133,23 @@ func (p *Parser) op(op *Op) {
 	if p.next('}') {
 		p.fail(errOneKey)
 	}
+}
+
+// data reads an op's props, reason or artifact.
+func (p *Parser) data(op *Op) {
+	op.Status = nil
+	if !p.at('{') {
+		op.Data = p.raw(4)
+		return
+	}
+	start := p.i
+	for more := p.open('{', '}', "props"); more; more = p.next('}') {
+		key, value := p.key(), p.raw(5)
+		if string(key) == "status" {
+			op.Status = value
+		}
+	}
+	op.Data = p.b[start:p.i]
 }
 
 // missing names a key that the op lacks or has with the wrong type.

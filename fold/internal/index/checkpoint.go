@@ -49,7 +49,7 @@ func Open(dir string, usable func(state []byte) bool) (*Index, []byte) {
 		}
 		c.layers = append(c.layers, l)
 	}
-	keep := worthKeeping(c.layers)
+	keep := len(c.layers)
 	for keep > 0 && !usable(c.layers[keep-1].state) {
 		keep--
 	}
@@ -69,26 +69,20 @@ func Open(dir string, usable func(state []byte) bool) (*Index, []byte) {
 	return ix, c.layers[keep-1].state
 }
 
-// worthKeeping keeps the stack shallow. A layer is dropped, to be folded again
-// and saved as one with those above it, once they are half its size. So there
-// are a logarithmic number of layers, and each event is refolded as often.
-func worthKeeping(layers []*fileLayer) int {
-	for i, l := range layers {
-		above := layers[len(layers)-1].End.Events - l.End.Events
-		if above*2 >= l.End.Events-l.Start.Events {
-			return i
-		}
-	}
-	return len(layers)
-}
-
 // Unsaved returns how many events lie above the layers that the index was opened with.
 func (ix *Index) Unsaved() int { return int(ix.top.events.n) }
 
-// Save writes those events as one more layer, with the caller's state.
+// Save writes those events as a layer, with the caller's state. It may take the place of some below it.
 func (ix *Index) Save(state []byte) error {
 	c := &ix.saved
 	if c.dir == "" || c.discarded.Load() {
+		return nil
+	}
+	keep, top := ix.worthKeeping(), &ix.top
+	if keep < len(c.layers) {
+		top = ix.merge(c.layers[keep:])
+	}
+	if c.discarded.Load() { // the merge came upon a damaged page
 		return nil
 	}
 	if err := os.MkdirAll(c.dir, 0o777); err != nil {
@@ -96,17 +90,17 @@ func (ix *Index) Save(state []byte) error {
 	}
 	c.sweep()
 	var parent uint64
-	if len(c.layers) > 0 {
-		parent = c.layers[len(c.layers)-1].ID
+	if keep > 0 {
+		parent = c.layers[keep-1].ID
 	}
 	temp, err := os.CreateTemp(c.dir, "new-*")
 	if err != nil {
 		return err
 	}
-	if err = errors.Join(writeLayer(temp, ix, parent, state), temp.Close()); err == nil {
+	if err = errors.Join(writeLayer(temp, top, parent, state), temp.Close()); err == nil {
 		// Removing the old layer first avoids the flush that ext4 forces on a rename over a file.
-		c.removeFrom(len(c.layers))
-		err = os.Rename(temp.Name(), c.path(len(c.layers)))
+		c.removeFrom(keep)
+		err = os.Rename(temp.Name(), c.path(keep))
 	}
 	if err != nil {
 		return errors.Join(err, os.Remove(temp.Name()))

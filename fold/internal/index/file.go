@@ -8,6 +8,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"slices"
 	"sort"
 	"sync/atomic"
@@ -15,15 +16,15 @@ import (
 
 // layerVersion changes whenever a record, or what the fold makes of a log,
 // changes. Written in the machine's byte order, it also tells machines apart.
-const layerVersion = 0x666f6c64_00000002
+const layerVersion = 0x666f6c64_00000003
 
 // header ends a layer file. It gives where each section starts in the pages' payload.
 type header struct {
 	Version, ID, Parent uint64
 	Start, End          Counts
 
-	Events, Ops, Names, Text, EventIDs, NameIDs, Moved, State uint64
-	EventSlots, NameSlots, MovedCount, StateSize              uint64
+	Events, Marks, Ops, Names, Text, EventIDs, NameIDs, Moved, State uint64
+	EventSlots, NameSlots, MovedCount, StateSize                     uint64
 }
 
 type movedName struct {
@@ -42,6 +43,10 @@ func (f *fileLayer) start() Counts { return f.Start }
 
 func (f *fileLayer) event(i uint32) Event {
 	return readRecord[Event](&f.pageReader, f.Events, uint64(i-f.Start.Events-1))
+}
+
+func (f *fileLayer) mark(i uint32) Mark {
+	return readRecord[Mark](&f.pageReader, f.Marks, uint64(i-f.Start.Marks-1))
 }
 
 func (f *fileLayer) op(i uint32) Op {
@@ -82,19 +87,20 @@ func (f *fileLayer) findName(s []byte, hash uint32) uint32 {
 }
 
 func (f *fileLayer) moved(name uint32) (heads, bool) {
-	at := func(i int) movedName { return readRecord[movedName](&f.pageReader, f.Moved, uint64(i)) }
-	i := sort.Search(int(f.MovedCount), func(i int) bool { return at(i).name >= name })
-	if i == int(f.MovedCount) || at(i).name != name {
+	i := sort.Search(int(f.MovedCount), func(i int) bool { return f.movedAt(i).name >= name })
+	if i == int(f.MovedCount) || f.movedAt(i).name != name {
 		return heads{}, false
 	}
-	return at(i).heads, true
+	return f.movedAt(i).heads, true
 }
 
-// writeLayer writes the top layer of an index.
-func writeLayer(w io.Writer, ix *Index, parent uint64, state []byte) error {
-	m := &ix.top
+func (f *fileLayer) movedAt(i int) movedName {
+	return readRecord[movedName](&f.pageReader, f.Moved, uint64(i))
+}
+
+func writeLayer(w io.Writer, m *memoryLayer, parent uint64, state []byte) error {
 	h := header{
-		Version: layerVersion, ID: rand.Uint64(), Parent: parent, Start: m.base, End: ix.Counts(),
+		Version: layerVersion, ID: rand.Uint64(), Parent: parent, Start: m.base, End: m.end(),
 		EventSlots: uint64(len(m.eventIDs.slots)), NameSlots: uint64(len(m.nameIDs.slots)),
 		MovedCount: uint64(len(m.movedHeads)), StateSize: uint64(len(state)),
 	}
@@ -105,15 +111,16 @@ func writeLayer(w io.Writer, ix *Index, parent uint64, state []byte) error {
 		return start
 	}
 	h.State = section(state)
-	h.Events, h.Ops, h.Names = writeTable(p, &m.events), writeTable(p, &m.ops), writeTable(p, &m.names)
+	h.Events, h.Marks = writeTable(p, &m.events), writeTable(p, &m.marks)
+	h.Ops, h.Names = writeTable(p, &m.ops), writeTable(p, &m.names)
 	h.EventIDs, h.NameIDs = section(bytesOf(m.eventIDs.slots)), section(bytesOf(m.nameIDs.slots))
 	h.Moved = p.written
 	for _, name := range slices.Sorted(maps.Keys(m.movedHeads)) {
 		p.write(bytesOf([]movedName{{name, *m.movedHeads[name]}}))
 	}
 	h.Text = p.written
-	for i, chunk := range m.arena.chunks {
-		p.write(chunk[:max(0, min(chunkBytes, int64(m.arena.used)-int64(i)*chunkBytes))])
+	for _, chunk := range m.arena.chunks {
+		p.write(chunk[:chunkBytes])
 	}
 	if err := p.close(); err != nil {
 		return err
@@ -136,7 +143,8 @@ func writeTable[T record](p *pageWriter, t *table[T]) (start uint64) {
 var errBadLayer = errors.New("not a whole layer of this version")
 
 func openLayer(path string) (*fileLayer, error) {
-	file, err := os.Open(path)
+	// On Windows a file that is opened in this way can be replaced while it is open.
+	file, err := os.OpenInRoot(filepath.Split(path))
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ type Index struct {
 	top   memoryLayer
 	lower atomic.Pointer[[]layer] // oldest first
 	saved checkpoint
+	trunk *Index // of a branch, which has no lower layers of its own
 
 	// Rebuild folds the checkpoint's events again, or fails if the log no longer starts
 	// with them. It is called at most once, when a checkpoint page turns out to be damaged.
@@ -22,7 +23,7 @@ type Index struct {
 
 // New returns an empty index.
 func New() *Index {
-	ix := &Index{top: memoryLayer{movedHeads: map[uint32]*heads{}}}
+	ix := &Index{top: newMemoryLayer(Counts{})}
 	ix.lower.Store(new([]layer))
 	return ix
 }
@@ -31,14 +32,14 @@ func New() *Index {
 func Hash(b []byte) uint32 { return uint32(xxhash.Sum64(b)) }
 
 // Counts returns how many records each table holds.
-func (ix *Index) Counts() Counts {
-	t := &ix.top
-	return Counts{Events: t.base.Events + t.events.n, Ops: t.base.Ops + t.ops.n, Names: t.base.Names + t.names.n}
-}
+func (ix *Index) Counts() Counts { return ix.top.end() }
 
 // Err reports that a checkpoint was damaged and the log could not replace it,
 // so that some answers were empty.
 func (ix *Index) Err() error {
+	if ix.trunk != nil {
+		return ix.trunk.Err()
+	}
 	if err := ix.failure.Load(); err != nil {
 		return *err
 	}
@@ -52,8 +53,7 @@ func below[T any](ix *Index, ask func(layer) (T, bool)) (answer T) {
 	for i := len(*layers) - 1; i >= 0; i-- {
 		l := (*layers)[i]
 		got, found := ask(l)
-		if file, ok := l.(*fileLayer); ok && file.damaged.Load() {
-			ix.healing.Do(ix.heal)
+		if ix.healIfDamaged(l) {
 			return below(ix, ask)
 		}
 		if found {
@@ -61,6 +61,15 @@ func below[T any](ix *Index, ask func(layer) (T, bool)) (answer T) {
 		}
 	}
 	return answer
+}
+
+func (ix *Index) healIfDamaged(l layer) bool {
+	file, ok := l.(*fileLayer)
+	damaged := ok && file.damaged.Load()
+	if damaged {
+		ix.healing.Do(ix.heal)
+	}
+	return damaged
 }
 
 // heal replaces the checkpoint layers by a fresh fold, or records why it cannot.
@@ -75,46 +84,48 @@ func (ix *Index) heal() {
 	ix.lower.Store(&[]layer{&fresh.top})
 }
 
-func onEvent[T any](ix *Index, i uint32, get func(layer, Event) T) T {
-	if i > ix.top.base.Events {
-		return get(&ix.top, ix.top.event(i))
+// inLayer calls get with the layer that holds a record. Count picks the record's table.
+func inLayer[T any](ix *Index, i uint32, count func(Counts) uint32, get func(layer) T) T {
+	switch {
+	case i > count(ix.top.base):
+		return get(&ix.top)
+	case ix.trunk != nil:
+		return inLayer(ix.trunk, i, count, get)
 	}
 	return below(ix, func(l layer) (none T, found bool) {
-		if i <= l.start().Events {
+		if i <= count(l.start()) {
 			return none, false
 		}
-		return get(l, l.event(i)), true
+		return get(l), true
 	})
 }
 
-func onOp[T any](ix *Index, i uint32, get func(layer, Op) T) T {
-	if i > ix.top.base.Ops {
-		return get(&ix.top, ix.top.op(i))
-	}
-	return below(ix, func(l layer) (none T, found bool) {
-		if i <= l.start().Ops {
-			return none, false
-		}
-		return get(l, l.op(i)), true
-	})
-}
+func (c Counts) events() uint32 { return c.Events }
+func (c Counts) marks() uint32  { return c.Marks }
+func (c Counts) ops() uint32    { return c.Ops }
+func (c Counts) names() uint32  { return c.Names }
 
 // Event returns an event.
 func (ix *Index) Event(i uint32) Event {
 	if i > ix.top.base.Events {
 		return ix.top.event(i)
 	}
-	return onEvent(ix, i, func(_ layer, e Event) Event { return e })
+	return inLayer(ix, i, Counts.events, func(l layer) Event { return l.event(i) })
 }
 
 // EventID returns an event's id.
 func (ix *Index) EventID(i uint32) []byte {
-	return onEvent(ix, i, func(l layer, e Event) []byte { return l.text(e.id) })
+	return inLayer(ix, i, Counts.events, func(l layer) []byte { return l.text(l.event(i).id) })
 }
 
-// EventData returns the payload that was kept with an event, if any.
-func (ix *Index) EventData(i uint32) []byte {
-	return onEvent(ix, i, func(l layer, e Event) []byte { return l.text(e.data) })
+// Mark returns a mark.
+func (ix *Index) Mark(i uint32) Mark {
+	return inLayer(ix, i, Counts.marks, func(l layer) Mark { return l.mark(i) })
+}
+
+// MarkPayload returns the payload of a mark's event.
+func (ix *Index) MarkPayload(i uint32) []byte {
+	return inLayer(ix, i, Counts.marks, func(l layer) []byte { return l.text(l.mark(i).payload) })
 }
 
 // Op returns an op.
@@ -122,46 +133,43 @@ func (ix *Index) Op(i uint32) Op {
 	if i > ix.top.base.Ops {
 		return ix.top.op(i)
 	}
-	return onOp(ix, i, func(_ layer, op Op) Op { return op })
+	return inLayer(ix, i, Counts.ops, func(l layer) Op { return l.op(i) })
 }
 
-// OpData returns an op's props, reason or artifact.
+// OpData returns what was kept with an op.
 func (ix *Index) OpData(i uint32) []byte {
-	return onOp(ix, i, func(l layer, op Op) []byte { return l.text(op.data) })
-}
-
-// OpWhole returns the node's whole props after an op, if they were kept.
-func (ix *Index) OpWhole(i uint32) []byte {
-	return onOp(ix, i, func(l layer, op Op) []byte { return l.text(op.whole) })
+	return inLayer(ix, i, Counts.ops, func(l layer) []byte { return l.text(l.op(i).data) })
 }
 
 // Name returns the text of a name; that of 0 is empty.
 func (ix *Index) Name(i uint32) []byte {
-	if i > ix.top.base.Names {
-		return ix.top.text(ix.top.nameAt(i).text)
-	}
-	return below(ix, func(l layer) ([]byte, bool) {
-		if i <= l.start().Names {
-			return nil, false
-		}
-		return l.text(l.name(i).text), true
-	})
+	return inLayer(ix, i, Counts.names, func(l layer) []byte { return l.text(l.name(i).text) })
 }
 
 // Head returns the newest record on one of a name's lists.
 func (ix *Index) Head(name uint32, list List) uint32 {
-	if name > ix.top.base.Names {
+	switch {
+	case name > ix.top.base.Names:
 		return ix.top.nameAt(name).heads[list]
+	case ix.trunk != nil && ix.top.movedHeads[name] == nil:
+		return ix.rewind(list, ix.trunk.Head(name, list))
 	}
-	if h := ix.top.movedHeads[name]; h != nil {
-		return h[list]
-	}
-	return ix.lowerHeads(name)[list]
+	return ix.heads(name)[list]
 }
 
-func (ix *Index) lowerHeads(name uint32) heads {
-	if name == 0 {
-		return heads{}
+func (ix *Index) heads(name uint32) (h heads) {
+	switch {
+	case name == 0:
+		return h
+	case name > ix.top.base.Names:
+		return ix.top.nameAt(name).heads
+	case ix.top.movedHeads[name] != nil:
+		return *ix.top.movedHeads[name]
+	case ix.trunk != nil:
+		for list := range lists {
+			h[list] = ix.Head(name, list)
+		}
+		return h
 	}
 	return below(ix, func(l layer) (heads, bool) {
 		if name > l.start().Names {
@@ -173,8 +181,12 @@ func (ix *Index) lowerHeads(name uint32) heads {
 
 // FindEvent returns the first event with an id, or 0.
 func (ix *Index) FindEvent(id []byte, hash uint32) uint32 {
-	if i := ix.top.findEvent(id, hash); i != 0 || ix.top.base.Events == 0 {
+	i := ix.top.findEvent(id, hash)
+	switch {
+	case i != 0 || ix.top.base.Events == 0:
 		return i
+	case ix.trunk != nil:
+		return within(ix.trunk.FindEvent(id, hash), ix.top.base.Events)
 	}
 	return below(ix, func(l layer) (uint32, bool) {
 		i := l.findEvent(id, hash)
@@ -186,8 +198,12 @@ func (ix *Index) FindEvent(id []byte, hash uint32) uint32 {
 func (ix *Index) FindName(s []byte) uint32 { return ix.findName(s, Hash(s)) }
 
 func (ix *Index) findName(s []byte, hash uint32) uint32 {
-	if i := ix.top.findName(s, hash); i != 0 || ix.top.base.Names == 0 {
+	i := ix.top.findName(s, hash)
+	switch {
+	case i != 0 || ix.top.base.Names == 0:
 		return i
+	case ix.trunk != nil:
+		return within(ix.trunk.findName(s, hash), ix.top.base.Names)
 	}
 	return below(ix, func(l layer) (uint32, bool) {
 		i := l.findName(s, hash)
@@ -197,12 +213,10 @@ func (ix *Index) findName(s []byte, hash uint32) uint32 {
 
 // Intern returns the number of a name, adding it if it is new.
 func (ix *Index) Intern(s []byte) uint32 {
-	hash, t := Hash(s), &ix.top
+	hash := Hash(s)
 	i := ix.findName(s, hash)
 	if i == 0 {
-		t.names.add().text = t.arena.add(s)
-		i = t.base.Names + t.names.n
-		t.nameIDs.add(hash, i)
+		i = ix.top.addName(s, hash)
 	}
 	return i
 }
@@ -221,26 +235,31 @@ func (ix *Index) writableHeads(name uint32) *heads {
 	}
 	h := ix.top.movedHeads[name]
 	if h == nil {
-		h = new(ix.lowerHeads(name))
+		h = new(ix.heads(name))
 		ix.top.movedHeads[name] = h
 	}
 	return h
 }
 
 // AddEvent appends an event, and reports whether its id is new.
-func (ix *Index) AddEvent(e Event, id []byte, hash uint32, data []byte) (unique bool) {
-	t := &ix.top
+func (ix *Index) AddEvent(e Event, id []byte, hash uint32) (unique bool) {
 	unique = ix.FindEvent(id, hash) == 0
-	e.id, e.data = t.arena.add(id), t.arena.add(data)
-	*t.events.add() = e
+	ix.top.addEvent(e, id)
 	if unique {
-		t.eventIDs.add(hash, t.base.Events+t.events.n)
+		ix.top.eventIDs.add(hash, ix.top.base.Events+ix.top.events.n)
 	}
 	return unique
 }
 
+// AddMark appends a mark.
+func (ix *Index) AddMark(mark Mark, payload []byte) { ix.top.addMark(mark, payload) }
+
 // AddOp appends an op.
-func (ix *Index) AddOp(op Op, data, whole []byte) {
-	op.data, op.whole = ix.top.arena.add(data), ix.top.arena.add(whole)
-	*ix.top.ops.add() = op
+func (ix *Index) AddOp(op Op, data []byte) { ix.top.addOp(op, data) }
+
+// Expect makes room at once for the top layer to grow by a factor, which spares growing it in steps.
+func (ix *Index) Expect(factor float64) {
+	for _, h := range [...]*hashTable{&ix.top.eventIDs, &ix.top.nameIDs} {
+		h.reserve(int(float64(h.n) * factor))
+	}
 }

@@ -20,13 +20,14 @@ import (
 func grow(ix *Index, events uint32) *Index {
 	for n := ix.Counts().Events + 1; n <= events; n++ {
 		id := fmt.Appendf(nil, "event %d", n)
-		ix.AddEvent(Event{Time: int64(n), Kind: ix.Intern([]byte("kind"))}, id, Hash(id), bytes.Repeat(id, int(n%3)))
+		ix.AddEvent(Event{Time: int64(n), Source: ix.Intern([]byte("kind"))}, id, Hash(id))
+		ix.AddMark(Mark{Event: n}, bytes.Repeat(id, int(n%3)))
 		node := ix.Intern(fmt.Appendf(nil, "node %d", n%(n/20+3)))
 		size := int(n % 7)
 		if n%97 == 0 {
-			size = chunkBytes / 4 // so that the text spans pages and chunks
+			size = chunkBytes / 2 // so that the text spans pages and chunks
 		}
-		ix.AddOp(Op{Event: n, Node: node, Prev: ix.Push(node, Changes, n)}, bytes.Repeat(id, size), id)
+		ix.AddOp(Op{Event: n, Node: node, Prev: ix.Push(node, Changes, n)}, bytes.Repeat(id, size))
 	}
 	return ix
 }
@@ -36,8 +37,8 @@ func contents(ix *Index) uint64 {
 	h, counts := xxhash.New(), ix.Counts()
 	for i := uint32(1); i <= counts.Events; i++ {
 		id, op := ix.EventID(i), ix.Op(i)
-		fmt.Fprintf(h, "%d %d %s %d %d %d ", ix.Event(i).Time, ix.FindEvent(id, Hash(id)), ix.EventData(i), op.Event, op.Node, op.Prev)
-		fmt.Fprintf(h, "%s %s\n", ix.OpData(i), ix.OpWhole(i))
+		fmt.Fprintf(h, "%d %d %s %d %d %d ", ix.Event(i).Time, ix.FindEvent(id, Hash(id)), ix.MarkPayload(i), op.Event, op.Node, op.Prev)
+		fmt.Fprintf(h, "%s %d\n", ix.OpData(i), ix.Mark(i).Event)
 	}
 	for i := uint32(1); i <= counts.Names; i++ {
 		fmt.Fprintf(h, "%s %d %d\n", ix.Name(i), ix.FindName(ix.Name(i)), ix.Head(i, Changes))
@@ -71,7 +72,7 @@ func TestLayersAnswerAsMemoryDoes(t *testing.T) {
 	assert.False(t, ix.saved.discarded.Load())
 
 	id := []byte("event 7")
-	assert.False(t, ix.AddEvent(Event{}, id, Hash(id), nil), "an id in the lowest layer is not new")
+	assert.False(t, ix.AddEvent(Event{}, id, Hash(id)), "an id in the lowest layer is not new")
 	assert.EqualValues(t, 7, ix.FindEvent(id, Hash(id)))
 }
 
@@ -90,6 +91,25 @@ func TestTheStackStaysShallow(t *testing.T) {
 		layers, err := os.ReadDir(dir)
 		require.NoError(t, err)
 		require.LessOrEqual(t, len(layers), 7, "at %d events", events)
+		ix, state := reopen(dir)
+		require.Equal(t, fmt.Sprint(events), state, "nothing is left to fold again")
+		require.Equal(t, contents(grow(New(), events)), contents(ix))
+	}
+}
+
+func TestAMergeOverADamagedPageSavesNothingWrong(t *testing.T) {
+	dir, want := t.TempDir(), contents(grow(New(), 160))
+	path := filepath.Join(dir, "layer-0")
+	saveUpTo(t, dir, 80)
+	good, err := os.ReadFile(path)
+	require.NoError(t, err)
+	for at := 9; at < len(good); at += pageBytes {
+		bad := slices.Clone(good)
+		bad[at] ^= 1
+		require.NoError(t, os.WriteFile(path, bad, 0o666))
+		saveUpTo(t, dir, 160)
+		ix, _ := reopen(dir)
+		require.Equal(t, want, contents(grow(ix, 160)), "byte %d", at)
 	}
 }
 
@@ -132,12 +152,13 @@ func TestAFailedRebuildIsReported(t *testing.T) {
 func TestTheVersionPinsTheLayout(t *testing.T) {
 	pinned := map[uint64]string{
 		0x666f6c64_00000002: "records 3bae9eb94577293d, file ef9a8f227fa6dfa3",
+		0x666f6c64_00000003: "records efa2c1ae8cc8950c, file 663f961291250108",
 	}
 	if binary.NativeEndian.Uint16([]byte{1, 0}) != 1 {
 		t.Skip("the pinned bytes are little-endian")
 	}
 	var layout strings.Builder
-	for _, record := range []any{Event{}, Op{}, name{}, movedName{}, Counts{}, header{}} {
+	for _, record := range []any{Event{}, Mark{}, Op{}, name{}, movedName{}, Counts{}, header{}} {
 		for _, field := range reflect.VisibleFields(reflect.TypeOf(record)) {
 			fmt.Fprintln(&layout, field.Name, field.Offset, field.Type.Size())
 		}

@@ -6,6 +6,7 @@ import "bytes"
 type layer interface {
 	start() Counts
 	event(i uint32) Event
+	mark(i uint32) Mark
 	op(i uint32) Op
 	name(i uint32) name
 	text(t text) []byte
@@ -19,6 +20,7 @@ type layer interface {
 type memoryLayer struct {
 	base              Counts
 	events            table[Event]
+	marks             table[Mark]
 	ops               table[Op]
 	names             table[name]
 	arena             arena
@@ -26,8 +28,39 @@ type memoryLayer struct {
 	movedHeads        map[uint32]*heads
 }
 
+func newMemoryLayer(base Counts) memoryLayer {
+	return memoryLayer{base: base, movedHeads: map[uint32]*heads{}}
+}
+
+func (m *memoryLayer) end() Counts {
+	return Counts{Events: m.base.Events + m.events.n, Marks: m.base.Marks + m.marks.n, Ops: m.base.Ops + m.ops.n, Names: m.base.Names + m.names.n}
+}
+
+func (m *memoryLayer) addEvent(e Event, id []byte) {
+	e.id = m.arena.add(idShelf, id)
+	*m.events.add() = e
+}
+
+func (m *memoryLayer) addMark(mark Mark, payload []byte) {
+	mark.payload = m.arena.add(markShelf, payload)
+	*m.marks.add() = mark
+}
+
+func (m *memoryLayer) addOp(op Op, data []byte) {
+	op.data = m.arena.add(firstOpShelf+op.Label%(shelves-firstOpShelf), data)
+	*m.ops.add() = op
+}
+
+func (m *memoryLayer) addName(s []byte, hash uint32) (number uint32) {
+	m.names.add().text = m.arena.add(nameShelf, s)
+	number = m.base.Names + m.names.n
+	m.nameIDs.add(hash, number)
+	return number
+}
+
 func (m *memoryLayer) start() Counts        { return m.base }
 func (m *memoryLayer) event(i uint32) Event { return *m.events.at(i - m.base.Events - 1) }
+func (m *memoryLayer) mark(i uint32) Mark   { return *m.marks.at(i - m.base.Marks - 1) }
 func (m *memoryLayer) op(i uint32) Op       { return *m.ops.at(i - m.base.Ops - 1) }
 func (m *memoryLayer) name(i uint32) name   { return *m.nameAt(i) }
 func (m *memoryLayer) text(t text) []byte   { return m.arena.get(t) }

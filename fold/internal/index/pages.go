@@ -64,6 +64,7 @@ type pageReader struct {
 	file    *os.File
 	salt    uint32
 	groups  []atomic.Pointer[pageGroup]
+	loaded  atomic.Int64 // how many times a page was read
 	damaged atomic.Bool
 }
 
@@ -72,15 +73,19 @@ type pageGroup [groupPages]atomic.Pointer[[pageBytes]byte]
 
 const groupPages = 128
 
+// keptPages bounds the memory of a question that reads much of a large file.
+const keptPages = 16 << 20 / pageBytes
+
 func (p *pageReader) page(number uint64) []byte {
 	if number/groupPages >= uint64(len(p.groups)) {
 		return nil
 	}
-	group := &p.groups[number/groupPages]
-	if group.Load() == nil {
-		group.CompareAndSwap(nil, new(pageGroup))
+	group := p.groups[number/groupPages].Load()
+	if group == nil {
+		group = new(pageGroup)
+		p.groups[number/groupPages].Store(group) // the loser of a race only reads its page again
 	}
-	slot := &group.Load()[number%groupPages]
+	slot := &group[number%groupPages]
 	page := slot.Load()
 	if page == nil {
 		page = new([pageBytes]byte)
@@ -89,8 +94,17 @@ func (p *pageReader) page(number uint64) []byte {
 			return nil
 		}
 		slot.Store(page)
+		if p.loaded.Add(1)%keptPages == 0 {
+			p.forget()
+		}
 	}
 	return page[:pagePayload]
+}
+
+func (p *pageReader) forget() {
+	for i := range p.groups {
+		p.groups[i].Store(nil)
+	}
 }
 
 func (p *pageReader) read(offset uint64, into []byte) {
@@ -108,7 +122,7 @@ func (p *pageReader) read(offset uint64, into []byte) {
 
 // record is what can be stored as its bytes in memory: it holds no pointers.
 type record interface {
-	Event | Op | name | movedName | uint64
+	Event | Mark | Op | name | movedName | uint64
 }
 
 func bytesOf[T record](records []T) []byte {

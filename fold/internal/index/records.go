@@ -1,4 +1,4 @@
-// Package index is the storage of the folded graph: three append-only tables
+// Package index is the storage of the folded graph: four append-only tables
 // of pointer-free records, threaded by linked lists that run from new to old.
 //
 // Records never change, so the graph as of any event is the same tables with
@@ -6,40 +6,47 @@
 // gives the same numbers.
 //
 // An index is a stack of layers. The top one is in memory; those below are
-// checkpoint files, read a page at a time as records are asked for.
+// checkpoint files, read a page at a time as records are asked for. A branch
+// has the first records of another index below it instead.
 //
 // An Index allows many readers or one writer; the caller does the locking.
 package index
 
 // Event is one event of the log.
 type Event struct {
-	id, data text
+	id       text
 	Time     int64
 	Checksum uint64 // of its line and all lines before it
-	Kind     uint32 // name
-	Actor    uint32 // name
+	Source   uint32 // name: its kind and its actor
 	Run      uint32 // name of the run that it belongs to
 	Cause    uint32 // event
 	Ops      uint32 // how many ops were applied before it
-	Segment  uint32
-	// Starts and finishes of runs are listed by run and by kind.
-	PrevMark, PrevKind uint32
+}
+
+// Mark is an event that starts or finishes a run.
+type Mark struct {
+	payload  text
+	Event    uint32
+	PrevRun  uint32 // on the run's Marks list
+	PrevKind uint32 // on the Events list of its event's kind
+	Starts   bool
+	_        [3]uint8
 }
 
 // Op is one applied graph op.
 type Op struct {
-	data, whole text
-	Event       uint32
-	Node        uint32 // name: the node, or a relation's from
-	To          uint32 // a relation's to (name), or else the op that created the node
-	Label       uint32 // name: the node's kind, or a relation's rel
-	Prev        uint32 // on the node's Changes, Artifacts or Out list
-	PrevTo      uint32 // on a relation's In list, or a creation's OfKind list
-	PrevRun     uint32 // on a creation's Made list
-	Type        uint8
-	Flags       uint8
-	Unmerged    uint8 // changes since the last op that holds the whole props
-	_           uint8
+	data     text
+	Event    uint32
+	Node     uint32 // name: the node, or a relation's from
+	To       uint32 // a relation's to (name), or else the op that created the node
+	Label    uint32 // name: the node's kind, or a relation's rel
+	Prev     uint32 // on the node's Changes, Artifacts or Out list
+	PrevTo   uint32 // on a relation's In list, or a creation's OfKind list
+	PrevRun  uint32 // on a creation's Made list
+	Type     uint8
+	Flags    uint8
+	Unmerged uint8 // changes since the last op that holds the whole props
+	Status   uint8 // a code for the node's status after the op
 }
 
 // List names one of the lists that hang from a name.
@@ -53,8 +60,8 @@ const (
 	In                    // relation ops to a node
 	OfKind                // creations of nodes of this kind
 	Made                  // creations in this run
-	Marks                 // events that start or finish this run
-	Events                // starts or finishes of runs with this event kind
+	Marks                 // marks of this run
+	Events                // marks with this event kind
 	First                 // not a list: the op that first created the node
 	lists
 )
@@ -68,7 +75,7 @@ type name struct {
 }
 
 // Counts is the size of each table.
-type Counts struct{ Events, Ops, Names uint32 }
+type Counts struct{ Events, Marks, Ops, Names uint32 }
 
 // text locates bytes in one layer's arena.
 type text uint64

@@ -1,8 +1,10 @@
 package index
 
+import "math/bits"
+
 const (
 	pageRecords = 1 << 9
-	chunkBytes  = 1 << 16
+	chunkBytes  = 1 << 12
 )
 
 // table grows by pages, so that it never copies and never holds twice its size.
@@ -21,30 +23,46 @@ func (t *table[T]) add() *T {
 	return t.at(t.n - 1)
 }
 
+// Text of one sort goes on one shelf of the arena, so that reading many names, or
+// the props of one kind of node, touches few pages. Ops are shelved by their label.
+const (
+	idShelf = iota
+	markShelf
+	nameShelf
+	firstOpShelf
+	shelves = 32
+)
+
 // arena holds text. Entry i of chunks is the memory from offset i*chunkBytes
 // to the end of its allocation, so no text is ever split.
 type arena struct {
-	chunks [][]byte
-	used   uint64
+	chunks  [][]byte
+	shelves [shelves]shelf
 }
 
-func (a *arena) add(b []byte) text {
+// shelf is what is free of an allocation, and how many chunks it has had in all.
+type shelf struct {
+	next, end uint64
+	chunks    int
+}
+
+func (a *arena) add(onShelf uint32, b []byte) text {
 	if len(b) == 0 {
 		return 0
 	}
-	end := uint64(len(a.chunks)) * chunkBytes
-	if a.used+uint64(len(b)) > end {
-		// Allocations grow with the arena, up to 16 chunks.
-		n := max((len(b)+chunkBytes-1)/chunkBytes, min(len(a.chunks)/4, 16))
-		memory := make([]byte, n*chunkBytes)
+	s := &a.shelves[onShelf]
+	if s.next+uint64(len(b)) > s.end {
+		// Allocations grow with the shelf, up to 64 chunks.
+		n := max((len(b)+chunkBytes-1)/chunkBytes, min(s.chunks/4, 64))
+		start, memory := uint64(len(a.chunks))*chunkBytes, make([]byte, n*chunkBytes)
 		for i := range n {
 			a.chunks = append(a.chunks, memory[i*chunkBytes:])
 		}
-		a.used = end
+		*s = shelf{next: start, end: start + uint64(len(memory)), chunks: s.chunks + n}
 	}
-	t := text(a.used<<textLenBits) | text(len(b))
-	copy(a.chunks[a.used/chunkBytes][a.used%chunkBytes:], b)
-	a.used += uint64(len(b))
+	t := text(s.next<<textLenBits) | text(len(b))
+	copy(a.chunks[s.next/chunkBytes][s.next%chunkBytes:], b)
+	s.next += uint64(len(b))
 	return t
 }
 
@@ -83,15 +101,24 @@ func (h *hashTable) find(hash uint32, match func(number uint32) bool) uint32 {
 
 func (h *hashTable) add(hash, number uint32) {
 	h.n++
-	if h.n*10 > len(h.slots)*7 {
-		h.resize(max(64, 2*len(h.slots)))
-	}
+	h.reserve(h.n)
 	h.place(uint64(hash)<<32 | uint64(number))
 }
 
-func (h *hashTable) resize(size int) {
+// copy adds the entry in a slot of another table, if there is one.
+func (h *hashTable) copy(slot uint64) {
+	if slot != 0 {
+		h.add(uint32(slot>>32), uint32(slot))
+	}
+}
+
+// reserve makes room for n entries in all, with three slots in ten left empty.
+func (h *hashTable) reserve(n int) {
+	if n <= len(h.slots)/10*7 {
+		return
+	}
 	old := h.slots
-	h.slots = make([]uint64, size)
+	h.slots = make([]uint64, max(64, 1<<bits.Len(uint(n/7*10+20))))
 	for _, s := range old {
 		if s != 0 {
 			h.place(s)
