@@ -80,6 +80,9 @@ func (b *builder) apply(line *parsed, at place) {
 		Time: e.Time, Checksum: b.Checksum, Source: b.Intern(b.source), Cause: b.cause(e.Cause, number), Ops: counts.Ops,
 	}
 	b.noteTime(number, e.Time)
+	if string(e.Kind) == forkCreated {
+		b.Forks = append(b.Forks, number)
+	}
 	record.Run = b.markRun(e, number)
 	if record.Run == 0 {
 		record.Run = b.runOf(e, record.Cause, number)

@@ -36,7 +36,7 @@ func (g *Graph) builderAt(segment int) *builder {
 	b := newBuilder(g.t.Index.Branch(events))
 	b.mu, b.trunk, b.shared = g.t.mu, g.t, events
 	b.Segments, b.Checksum = slices.Clone(g.t.Segments[:segment]), g.t.Event(events).Checksum
-	b.Latest = slices.Clone(g.t.Latest[:events/stretchEvents])
+	b.Latest, b.Forks = slices.Clone(g.t.Latest[:events/stretchEvents]), g.t.forksUpTo(events)
 	for i := events/stretchEvents*stretchEvents + 1; i <= events; i++ {
 		b.noteTime(i, g.t.Event(i).Time)
 	}

@@ -22,10 +22,11 @@ type tables struct {
 	shared uint32
 }
 
-// landmarks find a segment or a time in the log without a scan.
+// landmarks find a segment, a time or a fork in the log without a scan.
 type landmarks struct {
 	Segments []uint32 // how many events precede each segment but the first
 	Latest   []int64  // the latest time up to the end of each stretch of events
+	Forks    []uint32 // the events that started a branch
 }
 
 const stretchEvents = 1 << 13
