@@ -156,6 +156,9 @@ func (l *Ledger) CacheDir() string {
 	return l.store.Cache.CacheDir()
 }
 
+// Warn passes on to [Options.Warn] what a package that is built on the ledger has to say.
+func (l *Ledger) Warn(message string) { l.warn(message) }
+
 // Progress passes on to [Options.Progress] how far the building of something in [Ledger.CacheDir] has come.
 func (l *Ledger) Progress(step string, done, total int64) {
 	if l.opts.Progress != nil {

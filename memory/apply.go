@@ -80,8 +80,8 @@ func (x *index) insert(l, old *line, data []byte) bool {
 	} else if l.ended {
 		l.Status = Ended
 	}
-	if x.db.Exec("INSERT OR IGNORE INTO lines VALUES (?, ?, ?, ?, ?, ?, ?)",
-		l.seq, l.ID, int64(l.class), string(l.Status), l.thread, kindKey(cmp.Or(l.entityType, l.Kind)), l.TimeMS) == 0 {
+	if x.db.Exec("INSERT OR IGNORE INTO lines VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+		l.seq, l.ID, int64(l.class), string(l.Status), l.thread, kindKey(cmp.Or(l.entityType, l.Kind)), l.TimeMS, l.ExpiresMS) == 0 {
 		return x.db.Err() != nil
 	}
 	x.Lines++
@@ -148,10 +148,17 @@ func (x *index) makeFindable(l *line) {
 	case classEntity:
 		mark(markName, l.aliases...)
 		mark(markName, l.Title)
+		for _, name := range l.names() {
+			mark(markTerms, x.corpus.Spelling(name))
+		}
 		mark(markSource, l.DerivedFrom...)
 	case classRelation:
 		mark(markFrom, l.from)
 		mark(markTo, l.to)
+	case classRetraction:
+		if into := x.byID(l.replacedBy); into != nil && into.class == classEntity && into.thread != l.thread {
+			mark(markMerged, into.thread)
+		}
 	}
 	if l.class == classFact || l.class == classEntity || l.class == classRelation && l.Text != "" {
 		x.corpus.Add(l.seq, l.doc())
@@ -167,7 +174,7 @@ func kindKey(kind string) string {
 }
 
 func (l *line) doc() fulltext.Doc {
-	d := fulltext.Doc{Title: l.Title, Labels: strings.Join(l.Tags, "\n"), Text: l.Text}
+	d := fulltext.Doc{Title: l.Title, Labels: strings.Join(l.Tags, "\n"), Text: l.Text, TimeMS: l.created()}
 	switch l.class {
 	case classFact:
 		d.Comparable = true

@@ -35,11 +35,11 @@ func (m *Memory) digest(ctx context.Context, stream eventlog.Reader) (page []byt
 	}
 	end, err := stream.Read(ctx, eventlog.Facts, eventlog.Cursor{}, func(eventlog.Part) error { return nil })
 	mark := fmt.Sprintf("%s from facts.jsonl (%d:%08x). Edits are lost; delete this line to make the file your own. -->", digestMark, end.Offset, end.Sum)
-	if err != nil || end.Offset == 0 && len(old) == 0 || bytes.HasPrefix(old, []byte(mark)) {
+	if err != nil || end.Offset == 0 && len(old) == 0 || bytes.HasPrefix(old, []byte(mark)) && !isOutdated(old) {
 		return nil, err
 	}
 	err = m.indexed(ctx, stream, func(x *index) error {
-		page = []byte(mark + "\n\n" + x.digest())
+		page = []byte(mark + "\n" + x.expiryMark() + "\n" + x.digest())
 		return nil
 	})
 	return page, err
@@ -51,7 +51,7 @@ func (x *index) digest() string {
 		return plain.Markdown(plain.Clip(oneLine(text[:min(len(text), 8*limit)]), limit))
 	}
 	fmt.Fprintf(&b, "# Active memory\n\n%s, %s and %s are live. `foldlog recall QUESTION` searches them all.\n",
-		plain.Count(x.Counts.Facts, "fact"), plain.Count(x.Counts.Entities, "entity"), plain.Count(x.Counts.Relations, "relation"))
+		plain.Count(x.counts().Facts, "fact"), plain.Count(x.Counts.Entities, "entity"), plain.Count(x.Counts.Relations, "relation"))
 	section := func(title string, of class, total, limit int) {
 		for i, f := range x.facts(x.newest(of, Filter{Limit: limit})) {
 			if i == 0 && total > limit {
@@ -67,13 +67,16 @@ func (x *index) digest() string {
 				b.WriteString(md(f.Text, 400) + " ")
 			}
 			notes := append([]string{cmp.Or(f.Entity, f.ID), f.Kind, day(f.TimeMS)}, f.Tags...)
+			if f.ExpiresMS != 0 {
+				notes = append(notes, "expires "+day(f.ExpiresMS))
+			}
 			if len(f.Conflicts) > 0 {
 				notes = append(notes, "in conflict with "+strings.Join(f.Conflicts, " and "))
 			}
 			b.WriteString("(" + md(strings.Join(distinct(notes), ", "), 400) + ")\n")
 		}
 	}
-	section("Facts", classFact, x.Counts.Facts, digestFacts)
+	section("Facts", classFact, x.counts().Facts, digestFacts)
 	section("Entities", classEntity, x.Counts.Entities, digestEntities)
 	return b.String()
 }

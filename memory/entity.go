@@ -40,6 +40,9 @@ func (x *index) entity(l *line) Entity {
 	}
 }
 
+// names returns all that an entity is called.
+func (l *line) names() []string { return distinct(append([]string{l.key, l.Title}, l.aliases...)) }
+
 // EntityChange creates an entity or changes one. What it does not mention stays as it is.
 type EntityChange struct {
 	// Name is the key or an alias of the entity, in any letter case, or the key of a new one.
@@ -165,7 +168,7 @@ func (m *Memory) Entity(ctx context.Context, name string) (Entity, error) {
 		l, err := x.named(name)
 		version := x.byID(name)
 		if l == nil && version != nil && version.class == classEntity {
-			l = first(x.heads(version.thread))
+			l = cmp.Or(first(x.heads(version.thread)), x.mergedInto(version.key))
 		}
 		if err != nil {
 			return Entity{}, err

@@ -45,7 +45,7 @@ func (m *Memory) ExportMarkdown(ctx context.Context, dir string) (Counts, error)
 	}
 	counts, err := read(ctx, m, func(x *index) (Counts, error) {
 		e.render(x)
-		return x.Counts, e.check(x, m.importer())
+		return x.counts(), e.check(x, m.importer())
 	})
 	if err != nil {
 		return Counts{}, err
@@ -69,7 +69,7 @@ func (e *export) render(x *index) {
 		scan(&data)
 		e.history = append(append(e.history, data...), '\n')
 	}
-	for _, l := range x.find("state IN ('live', 'ended') ORDER BY state = 'live', it.seq") { // where two share a page, the last wins
+	for _, l := range x.find("state IN ('live', 'ended') AND "+unexpired+" ORDER BY state = 'live', it.seq", x.now.UnixMilli()) { // where two share a page, the last wins
 		name := path.Join(factsDir, fileName(l.ID)+".md")
 		switch l.class {
 		case classEntity:

@@ -11,6 +11,7 @@ import (
 
 	"github.com/foldlog/foldlog/internal/plain"
 	"github.com/foldlog/foldlog/ledger"
+	"github.com/foldlog/foldlog/memory/internal/fulltext"
 	"github.com/foldlog/foldlog/memory/internal/words"
 )
 
@@ -23,6 +24,7 @@ const (
 	Superseded Status = "superseded"
 	Forgotten  Status = "forgotten"
 	Ended      Status = "ended" // a relation that once held
+	Expired    Status = "expired"
 )
 
 // Fact is one version of something learned. An entity or a relation is a fact
@@ -38,6 +40,8 @@ type Fact struct {
 	DerivedFrom []string `json:"derived_from"`
 	Supersedes  string   `json:"supersedes,omitempty"`
 	Status      Status   `json:"status"`
+	// ExpiresMS is when it stops holding, if it does.
+	ExpiresMS int64 `json:"expires_ms,omitempty"`
 	// Conflicts lists the other live versions, which two machines or branches wrote apart.
 	Conflicts []string `json:"conflicts,omitempty"`
 	// Entity is the key, if this is a version of an entity.
@@ -62,6 +66,9 @@ func (x *index) fact(l *line) Fact {
 		f.Kind, f.Title = "relation", l.from+" "+l.relation+" "+l.to
 	case classRetraction:
 		f.Kind, f.Text = "retraction", l.reason
+	}
+	if x.hasExpired(l) {
+		f.Status = Expired
 	}
 	if l.Status == Live && x.countLive(l.thread) > 1 {
 		for _, other := range x.heads(l.thread) {
@@ -88,7 +95,7 @@ type Filter struct {
 	Since, Until time.Time
 	// Run keeps to what one run taught, entities included.
 	Run   ledger.ID
-	All   bool // superseded and forgotten ones too
+	All   bool // superseded, forgotten and expired ones too
 	Limit int  // 0 is none
 }
 
@@ -102,9 +109,9 @@ func (c *condition) and(sql string, args ...any) {
 	c.sql, c.args = c.sql+" AND "+sql, append(c.args, args...)
 }
 
-func (f Filter) narrow(c condition) condition {
+func (x *index) narrow(c condition, f Filter) condition {
 	if !f.All {
-		c.and("state = 'live'")
+		c.and("state = 'live' AND "+unexpired, x.now.UnixMilli())
 	}
 	if f.Kind != "" {
 		c.and("kind = ?", kindKey(f.Kind))
@@ -130,7 +137,7 @@ func (x *index) newest(of class, f Filter) []*line {
 	if f.Run != "" && of == classFact {
 		c = condition{sql: "+class < 2"}
 	}
-	c = f.narrow(c)
+	c = x.narrow(c, f)
 	return x.find(c.sql+" ORDER BY ts DESC, it.seq DESC LIMIT ?", append(c.args, cmp.Or(max(f.Limit, 0), -1))...)
 }
 
@@ -162,7 +169,7 @@ func (m *Memory) Show(ctx context.Context, id string) (Detail, error) {
 		if err != nil {
 			return Detail{}, err
 		}
-		return Detail{x.fact(l), x.facts(x.versions(l.thread)), x.walk(x.endOf(l), Walk{Direction: Both, All: true})}, nil
+		return Detail{x.fact(l), x.facts(x.history(l.thread)), x.walk(x.endOf(l), Walk{Direction: Both, All: true})}, nil
 	})
 }
 
@@ -221,7 +228,7 @@ func (x *index) notFound(what, name string) error {
 		}
 	}
 	if len(near) == 0 && !strings.HasPrefix(name, "fact_") {
-		for _, match := range x.corpus.Find(name, 3, x.scope(condition{sql: "class = 1 AND state = 'live'"})) {
+		for _, match := range x.corpus.Find(fulltext.Question{Text: name}, 3, x.scope(condition{sql: "class = 1 AND state = 'live'"})) {
 			near = append(near, x.at(match.Row).key)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"time"
 
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/internal/envelope"
@@ -20,10 +21,11 @@ import (
 // A thread is all the versions of one fact, entity or relation. A mark is a
 // value that a line can be looked up by, in one of the roles below.
 const factsSchema = fulltext.Schema + `
-CREATE TABLE lines(seq INTEGER PRIMARY KEY, id TEXT UNIQUE, class INTEGER, state TEXT, thread TEXT, kind TEXT, ts INTEGER);
+CREATE TABLE lines(seq INTEGER PRIMARY KEY, id TEXT UNIQUE, class INTEGER, state TEXT, thread TEXT, kind TEXT, ts INTEGER, expires INTEGER);
 CREATE TABLE texts(seq INTEGER PRIMARY KEY, json BLOB);
 CREATE INDEX threads ON lines(thread);
 CREATE INDEX newest ON lines(class, ts) WHERE class < 2;
+CREATE INDEX expiring ON lines(expires) WHERE expires != 0;
 CREATE TABLE marks(role INTEGER, value TEXT, seq INTEGER, PRIMARY KEY(role, value, seq)) WITHOUT ROWID;`
 
 type role int
@@ -35,6 +37,8 @@ const (
 	markText        // a checksum of a fact's text
 	markFrom
 	markTo
+	markTerms  // an entity's key, label or alias, as search terms
+	markMerged // on the retraction of an entity that was merged, the thread of the one that took it in
 )
 
 // progress is how far the index has come. It is saved with the rows.
@@ -67,28 +71,29 @@ const (
 type index struct {
 	progress
 	db     *cache.DB
-	corpus fulltext.Corpus
+	corpus *fulltext.Corpus
+	now    time.Time
 }
 
-func begin(db *cache.DB, write bool) *index {
-	x := &index{db: db, progress: cache.Begin[progress](db, write)}
-	x.corpus = fulltext.Corpus{DB: db, Size: &x.Size}
+func (m *Memory) begin(db *cache.DB, write bool) *index {
+	x := &index{db: db, progress: cache.Begin[progress](db, write), now: time.Now()}
+	x.corpus = fulltext.Open(db, &x.Size, m.languages())
 	return x
 }
 
 // indexed runs f on an index that has all of the stream.
 func (m *Memory) indexed(ctx context.Context, stream eventlog.Reader, f func(*index) error) error {
 	return m.facts.Use(ctx, func(db *cache.DB) error {
-		x := begin(db, false)
+		x := m.begin(db, false)
 		behind, err := isBehind(ctx, stream, x.Cursor)
 		if err != nil {
 			return err
 		}
 		if behind || !db.Made() || x.Beyond.Lines > 0 {
-			if err := begin(db, true).update(ctx, stream, m.ledger.Progress); err != nil {
+			if err := m.begin(db, true).update(ctx, stream, m.ledger.Progress); err != nil {
 				return err
 			}
-			x = begin(db, false)
+			x = m.begin(db, false)
 		}
 		return f(x)
 	})
@@ -112,7 +117,8 @@ func (x *index) update(ctx context.Context, stream eventlog.Reader, report repor
 		end, err := x.takeIn(ctx, stream, report)
 		if errors.Is(err, eventlog.ErrReplaced) && attempt < 3 {
 			x.db.Empty()
-			x.progress, x.corpus = progress{}, fulltext.Corpus{DB: x.db, Size: &x.Size}
+			x.progress = progress{}
+			x.corpus.Discard()
 			continue
 		}
 		if err == nil {

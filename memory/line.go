@@ -142,7 +142,7 @@ func (l *line) content(o object) object {
 	for _, key := range slices.Sorted(maps.Keys(l.Extra)) {
 		extra = extra.raw(key, l.Extra[key])
 	}
-	return o.flag("caption", l.Text == "").list("sources", l.sources).raw("extra", extra)
+	return o.time("expires_ms", l.ExpiresMS).flag("caption", l.Text == "").list("sources", l.sources).raw("extra", extra)
 }
 
 // statement returns the text and content of a line without its id and dates, for comparing two lines.
@@ -176,6 +176,8 @@ func decode(data []byte) *line {
 			known = readList(&l.sources, value)
 		case "created_ms":
 			known = readTime(&l.createdMS, value)
+		case "expires_ms":
+			known = readTime(&l.ExpiresMS, value)
 		case "imported":
 			known = readText(&l.imported, value)
 		case "caption":
@@ -194,6 +196,10 @@ func decode(data []byte) *line {
 		if !known {
 			l.setExtra(string(key), value)
 		}
+	}
+	if l.class != classFact && l.ExpiresMS != 0 { // only a plain fact can expire
+		l.setExtra("expires_ms", rawjson.Member(data, "expires_ms"))
+		l.ExpiresMS = 0
 	}
 	if caption {
 		l.Text = ""

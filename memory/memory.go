@@ -12,6 +12,8 @@ import (
 	"encoding/json"
 	"errors"
 	"path/filepath"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/foldlog/foldlog/eventlog"
@@ -24,10 +26,11 @@ type Memory struct {
 	ledger       *ledger.Ledger
 	recorder     ledger.Recorder
 	facts, nodes *cache.Cache
+	languages    func() []string // that the agent has added, in order
 }
 
 // indexVersion changes whenever the same lines would be indexed or stored differently.
-const indexVersion = "3"
+const indexVersion = "4"
 
 // Open returns the memory of a ledger, and has each run that the ledger
 // finishes bring memory/active_memory.md up to date. It reads nothing until it is used.
@@ -44,9 +47,14 @@ func Open(l *ledger.Ledger) *Memory {
 
 func newMemory(l *ledger.Ledger) *Memory {
 	m := &Memory{ledger: l, recorder: l.Recorder, facts: &cache.Cache{Schema: factsSchema}, nodes: &cache.Cache{Schema: nodesSchema}}
+	m.languages = sync.OnceValue(func() []string { return readLanguages(l) })
 	if dir := l.CacheDir(); dir != "" {
-		m.facts.Path = filepath.Join(dir, "facts-"+indexVersion+".sqlite")
-		m.nodes.Path = filepath.Join(dir, "nodes-"+indexVersion+".sqlite")
+		path := func(name string) func() string {
+			return func() string {
+				return filepath.Join(dir, strings.Join(append([]string{name, indexVersion}, m.languages()...), "-")+".sqlite")
+			}
+		}
+		m.facts.Locate, m.nodes.Locate = path("facts"), path("nodes")
 	}
 	return m
 }
@@ -74,7 +82,7 @@ func (m *Memory) Counts(ctx context.Context) (Counts, error) {
 	if empty, err := m.empty(ctx); empty || err != nil {
 		return Counts{}, err
 	}
-	return read(ctx, m, func(x *index) (Counts, error) { return x.Counts, nil })
+	return read(ctx, m, func(x *index) (Counts, error) { return x.counts(), nil })
 }
 
 // empty reports whether the stream has no lines, so that such an agent needs no index.

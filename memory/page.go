@@ -31,7 +31,7 @@ const (
 )
 
 var ownFields = map[class][]string{
-	classFact:     {"id", "title", "kind", "derived_from"},
+	classFact:     {"id", "title", "kind", "derived_from", "expires_at"},
 	classEntity:   {"id", "label", "type", "aliases"},
 	classRelation: {"from", "to", "type", "valid_until"},
 }
@@ -56,6 +56,9 @@ func (l *line) page() string {
 		h.Text("title", l.Title)
 		h.Text("kind", l.Kind)
 		h.JSON("derived_from", array(l.DerivedFrom))
+		if l.ExpiresMS != 0 {
+			h.Date("expires_at", day(l.ExpiresMS))
+		}
 	}
 	h.Date("created_at", day(l.created()))
 	h.Date("updated_at", day(l.TimeMS))
@@ -133,16 +136,17 @@ func readPage(name string, data []byte) (*sheet, error) {
 	parts := strings.Split(strings.TrimSuffix(name, path.Ext(name)), "/")
 	switch {
 	case len(parts) == 3 && parts[0] == entitiesDir && strings.EqualFold(path.Base(name), entityFile):
-		s.class, s.key = classEntity, cmp.Or(s.text("id"), nameOfFile(parts[1]))
-		s.Title, s.entityType, s.aliases = s.text("label"), s.text("type"), s.list("aliases", true)
+		s.class, s.key = classEntity, cmp.Or(s.name("id"), nameOfFile(parts[1]))
+		s.Title, s.entityType, s.aliases = s.text("label"), s.name("type"), s.list("aliases", true)
 	case len(parts) == 2 && parts[0] == factsDir:
-		s.ID, s.Title, s.Kind, s.DerivedFrom = s.text("id"), s.text("title"), s.text("kind"), s.list("derived_from", true)
+		s.ID, s.Title, s.Kind, s.DerivedFrom = s.name("id"), s.text("title"), s.name("kind"), s.list("derived_from", true)
 		s.Text = cmp.Or(s.Text, s.Title)
+		s.ExpiresMS, _ = s.date("expires_at")
 		if s.Text == "" {
 			return nil, errors.New("it has no text")
 		}
 	default:
-		s.class, s.from, s.relation, s.to = classRelation, s.text("from"), s.text("type"), s.text("to")
+		s.class, s.from, s.relation, s.to = classRelation, s.name("from"), s.name("type"), s.name("to")
 		if len(parts) == 4 {
 			s.from, s.relation, s.to = cmp.Or(s.from, nameOfFile(parts[1])), cmp.Or(s.relation, nameOfFile(parts[2])), cmp.Or(s.to, nameOfFile(parts[3]))
 		} else if s.from == "" || s.relation == "" || s.to == "" {
@@ -185,12 +189,33 @@ func (s *sheet) field(name string) (key string, f frontmatter.Field) {
 	return name, f
 }
 
+// text reads a field as it was written, so that [WIP] can be a label.
 func (s *sheet) text(name string) string {
 	key, f := s.field(name)
-	if f.Text != "" || !rawjson.IsArray(f.JSON) && !rawjson.IsObject(f.JSON) {
-		delete(s.fields, key)
+	if string(f.JSON) == "[]" || string(f.JSON) == "{}" {
+		f = frontmatter.Field{}
 	}
+	if f.Text == "" && isNested(f) {
+		return s.notText(name)
+	}
+	delete(s.fields, key)
 	return strings.TrimSpace(f.Text)
+}
+
+// name is text for a key or a type, which a list cannot be.
+func (s *sheet) name(name string) string {
+	_, f := s.field(name)
+	if isNested(f) && len(f.JSON) > len("[]") {
+		return s.notText(name)
+	}
+	return s.text(name)
+}
+
+func isNested(f frontmatter.Field) bool { return rawjson.IsArray(f.JSON) || rawjson.IsObject(f.JSON) }
+
+func (s *sheet) notText(name string) string {
+	s.doubts = append(s.doubts, name+" is not one text, so it is kept among the extra fields")
+	return ""
 }
 
 // list reads a list of texts, or one text, which may have commas between its items. It is nil if the field is absent.
@@ -198,7 +223,10 @@ func (s *sheet) list(name string, commas bool) []string {
 	key, f := s.field(name)
 	items := []string{f.Text}
 	switch {
-	case f.JSON == nil || rawjson.IsObject(f.JSON):
+	case f.JSON == nil:
+		return nil
+	case rawjson.IsObject(f.JSON):
+		s.doubts = append(s.doubts, name+" is not a list of texts, so it is kept among the extra fields")
 		return nil
 	case rawjson.IsArray(f.JSON):
 		items = nil
@@ -214,7 +242,7 @@ func (s *sheet) list(name string, commas bool) []string {
 			}
 		}
 	case commas || strings.HasPrefix(f.Text, "["):
-		items = strings.Split(strings.Trim(f.Text, "[]"), ",")
+		items = strings.Split(strings.NewReplacer("[[", "", "]]", "").Replace(strings.Trim(f.Text, "[]")), ",")
 	}
 	delete(s.fields, key)
 	return distinct(items)
@@ -223,7 +251,10 @@ func (s *sheet) list(name string, commas bool) []string {
 // date reports whether the field says anything. What is not a date stays among the extra fields.
 func (s *sheet) date(name string) (ms int64, given bool) {
 	key, f := s.field(name)
-	if slices.Contains([]string{"", "null", "none", "nil", "n/a", "never", "false", "present", "ongoing", "-"}, strings.ToLower(strings.TrimSpace(f.Text))) {
+	if isNested(f) && f.Text == "" {
+		f.Text = string(f.JSON)
+	}
+	if slices.Contains([]string{"", "[]", "null", "none", "nil", "n/a", "never", "false", "present", "ongoing", "-"}, strings.ToLower(strings.TrimSpace(f.Text))) {
 		delete(s.fields, key)
 		return 0, false
 	}

@@ -234,6 +234,9 @@ func (l *line) agrees(page line, exported bool) bool {
 // version, so what it lacks was taken out. Any other only adds and replaces.
 func (l line) over(old *line, exported bool) line {
 	l.key, l.from, l.relation, l.to = old.key, old.from, old.relation, old.to
+	if day(l.ExpiresMS) == day(old.ExpiresMS) {
+		l.ExpiresMS = old.ExpiresMS
+	}
 	if l.Title == strings.TrimSpace(old.Title) || old.Title == "" && l.Title == old.key {
 		l.Title = old.Title
 	}

@@ -104,9 +104,9 @@ func (e end) forgotten() bool { return e.current != nil && e.current.Status != L
 func (x *index) endOf(l *line) end {
 	if l.class == classEntity {
 		if l.Status != Live {
-			l = cmp.Or(first(x.heads(l.thread)), l)
+			l = cmp.Or(first(x.heads(l.thread)), x.mergedInto(l.key), l)
 		}
-		return end{l.key, []string{l.key}, cmp.Or(l.Title, l.key), l}
+		return end{l.key, append(x.mergedKeys(l.thread), l.key), cmp.Or(l.Title, l.key), l}
 	}
 	e := end{name: l.ID, label: l.Headline(), current: l}
 	for _, version := range x.versions(l.thread) {
@@ -123,7 +123,7 @@ func (x *index) endNamed(name string) end {
 	if l := first(x.heads(entityThread(name))); l != nil {
 		return x.endOf(l)
 	}
-	if l := x.byID(name); l != nil {
+	if l := cmp.Or(x.byID(name), x.mergedInto(name)); l != nil {
 		return x.endOf(l)
 	}
 	return end{name: name, names: []string{name}}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/internal/plain"
@@ -23,6 +24,8 @@ type Note struct {
 	Tags []string
 	// Supersedes is the fact that this one replaces. Its kind and tags carry over unless new ones are given.
 	Supersedes string
+	// Expires, unless it is zero, is when the fact stops holding. It is then left out as a forgotten one is.
+	Expires time.Time
 	// Force stores a near duplicate.
 	Force bool
 }
@@ -90,14 +93,25 @@ func (m *Memory) Remember(ctx context.Context, n Note) (Receipt, error) {
 	if err := cmp.Or(checkPlainKind(fresh.Kind), checkNames("kind", fresh.Kind), checkNames("tag", fresh.Tags...)); err != nil {
 		return Receipt{}, err
 	}
+	if !n.Expires.IsZero() {
+		fresh.ExpiresMS = n.Expires.UnixMilli()
+	}
 	var repeated *line
+	var warning string
 	r, err := m.change(ctx, func(x *index) (_ []*line, err error) {
 		l := fresh
 		var old *line
-		if n.Supersedes != "" {
-			old, repeated, err = x.toSupersede(n.Supersedes, &l)
-		} else {
+		if n.Supersedes == "" {
 			repeated, err = x.findRepeat(&l, n.Force)
+		}
+		switch {
+		case err != nil:
+		case n.Supersedes != "":
+			old, repeated, err = x.toSupersede(n.Supersedes, &l)
+		case repeated != nil && (x.hasExpired(repeated) || l.ExpiresMS != 0): // saying it again renews it
+			old, repeated, err = x.toSupersede(repeated.ID, &l)
+		case repeated == nil && !n.Force:
+			warning, err = x.checkAlike(&l)
 		}
 		if repeated != nil || err != nil {
 			return []*line{repeated}, err
@@ -105,8 +119,16 @@ func (m *Memory) Remember(ctx context.Context, n Note) (Receipt, error) {
 		l.Kind = cmp.Or(l.Kind, "note")
 		return []*line{m.stamp(l, old)}, nil
 	})
-	if r.Existing && !repeated.covers(&fresh) {
+	switch {
+	case err != nil:
+	case r.Existing && !repeated.covers(&fresh):
 		r.Warning = fmt.Sprintf("%s has this text and keeps its own title, kind and tags, until a fact supersedes it", r.ID)
+	case r.Existing && repeated.ExpiresMS != fresh.ExpiresMS:
+		r.Warning = fmt.Sprintf("%s has this text and still expires on %s, unless a fact supersedes it", r.ID, day(repeated.ExpiresMS))
+	case fresh.ExpiresMS != 0 && n.Expires.Before(time.Now()):
+		r.Warning = "it has already expired"
+	default:
+		r.Warning = cmp.Or(r.Warning, warning)
 	}
 	return r, err
 }
@@ -131,28 +153,34 @@ func (l *line) covers(note *line) bool {
 	return (note.Title == "" || note.Title == l.Title) && (note.Kind == "" || note.Kind == kindKey(l.Kind)) && len(without(note.Tags, l.Tags)) == 0
 }
 
-// findRepeat returns the live fact that l repeats exactly. For a near duplicate it returns a
-// [DuplicateError], unless force is set.
+// findRepeat returns the live fact that l repeats exactly. For its text under
+// another title it returns a [DuplicateError], unless force is set.
 func (x *index) findRepeat(l *line, force bool) (*line, error) {
 	var retitled *line
 	for _, same := range x.marked(markText, textChecksum(l.Text)) {
 		if same.Status == Live && (l.Title == "" || same.Title == "" || l.Title == same.Title) {
 			return same, nil
 		}
-		if same.Status == Live {
+		if same.Status == Live && !x.hasExpired(same) {
 			retitled = same
 		}
 	}
-	if force {
-		return nil, nil
-	}
-	if retitled != nil {
+	if retitled != nil && !force {
 		return nil, &DuplicateError{x.fact(retitled), 1}
 	}
-	if match, ok := x.corpus.Similar(l.Text, x.scope(condition{sql: "state = 'live'"})); ok {
-		return nil, &DuplicateError{x.fact(x.at(match.Row)), match.Score}
-	}
 	return nil, nil
+}
+
+// checkAlike refuses a near duplicate. It warns of a fact that says something else in nearly the same words, which l may outdate.
+func (x *index) checkAlike(l *line) (warning string, _ error) {
+	for _, match := range x.corpus.Similar(l.Text, x.scope(x.narrow(condition{sql: "true"}, Filter{}))) {
+		other := x.fact(x.at(match.Row))
+		if !x.corpus.Splitter.Differ(l.Text, other.Text) && slices.Equal(x.keysIn(l.Text), x.keysIn(other.Text)) {
+			return "", &DuplicateError{other, match.Score}
+		}
+		warning = cmp.Or(warning, fmt.Sprintf("%s is worded alike, and stays live unless it is forgotten: %s", other.ID, other.Headline()))
+	}
+	return warning, nil
 }
 
 // toSupersede returns the fact that l will replace, or the version that has already done so.
@@ -166,7 +194,7 @@ func (x *index) toSupersede(id string, l *line) (old, done *line, err error) {
 		return nil, nil, changeRelation.On(changeEntity.On(err))
 	}
 	for _, head := range x.heads(old.thread) {
-		if head.Text == l.Text && head.covers(l) && (head.ID == old.ID || old.Status != Live) {
+		if head.Text == l.Text && head.covers(l) && head.ExpiresMS == l.ExpiresMS && (head.ID == old.ID || old.Status != Live) {
 			return nil, head, nil
 		}
 	}

@@ -43,7 +43,7 @@ func TestWritingLooksFirst(t *testing.T) {
 	assert.Contains(t, r.Warning, "keeps its own title, kind and tags")
 
 	for _, near := range []memory.Note{
-		{Text: "The billing API allows 50 requests a second."},
+		{Text: "The billing API permits 10 requests a second."},
 		{Text: "billing APIs allow 10 requests each second"},
 		{Text: "The billing API allows 10 requests a second.", Title: "Another"},
 	} {
@@ -56,10 +56,16 @@ func TestWritingLooksFirst(t *testing.T) {
 	assert.Equal(t, before, a.stream())
 
 	a.remember(memory.Note{Text: "The search API allows uploads of 10 MB."})
-	a.remember(memory.Note{Text: "The billing API allows 50 requests a second.", Force: true})
+	r, err = a.Remember(t.Context(), memory.Note{Text: "The billing API allows 50 requests a second."})
+	require.NoError(t, err)
+	assert.Contains(t, r.Warning, id+" is worded alike")
+	for _, name := range []string{"ana", "ben"} {
+		a.set(memory.EntityChange{Name: name})
+		a.remember(memory.Note{Text: "the weekly billing report always goes to " + name + " for review"})
+	}
 	a.id(a.Forget(t.Context(), a.say("Deploys wait for Monday"), "no longer"))
 	a.remember(memory.Note{Text: "Deploys wait for Monday"})
-	assert.Equal(t, 4, a.counts().Facts)
+	assert.Equal(t, 6, a.counts().Facts)
 }
 
 func TestChangesOnlyAppend(t *testing.T) {

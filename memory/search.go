@@ -58,13 +58,13 @@ func (m *Memory) Search(ctx context.Context, g *fold.Graph, q Query) (hits []Nod
 			if p.Events > g.Events() && p.isPrefixOf(now) {
 				return errPast
 			}
-			if err := indexNodes(ctx, db, &p, g, m.ledger.Progress); err != nil {
+			if err := m.indexNodes(ctx, db, &p, g); err != nil {
 				return err
 			}
 			cache.Commit(db, p)
 			p = cache.Begin[nodesProgress](db, false)
 		}
-		hits = findNodes(&fulltext.Corpus{DB: db, Size: &p.Size}, g, q)
+		hits = findNodes(fulltext.Open(db, &p.Size, m.languages()), g, q)
 		return g.Err()
 	}
 	if err = m.nodes.Use(ctx, search); errors.Is(err, errPast) {
@@ -74,13 +74,14 @@ func (m *Memory) Search(ctx context.Context, g *fold.Graph, q Query) (hits []Nod
 	return hits, err
 }
 
-func indexNodes(ctx context.Context, db *cache.DB, p *nodesProgress, g *fold.Graph, report reporter) error {
+func (m *Memory) indexNodes(ctx context.Context, db *cache.DB, p *nodesProgress, g *fold.Graph) error {
+	report := m.ledger.Progress
 	defer report(indexingNodes, 1, 1)
 	if !p.isPrefixOf(g) {
 		db.Empty()
 		*p = nodesProgress{}
 	}
-	corpus, fresh := &fulltext.Corpus{DB: db, Size: &p.Size}, p.Rows == 0
+	corpus, fresh := fulltext.Open(db, &p.Size, m.languages()), p.Rows == 0
 	touched, _ := g.Touched(p.Events)
 	for i, id := range touched {
 		if i%reportEvery == 0 {
@@ -132,7 +133,7 @@ func findWhere(corpus *fulltext.Corpus, g *fold.Graph, q Query, where string, ar
 	c.and(where, args...)
 	hits := []NodeHit{}
 	scope := fulltext.Scope{Table: "nodes", Where: c.sql, Args: c.args, Load: func(row int64) fulltext.Doc { return storedNode(db, row) }}
-	for _, match := range corpus.Find(q.Text, q.Top, scope) {
+	for _, match := range corpus.Find(fulltext.Question{Text: q.Text}, q.Top, scope) {
 		if node, ok := g.Node(fold.ID(cache.One[string](db, "SELECT id FROM nodes WHERE row = ?", match.Row))); ok {
 			origin, _ := g.Origin(node.ID)
 			hits = append(hits, NodeHit{node.ID, node.Kind, node.Status(), node.Title(), match.Score, match.Snippet, origin})

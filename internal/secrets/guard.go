@@ -20,6 +20,8 @@ type Guard struct {
 	Redact bool
 	// Personal counts payment card and US social security numbers as secrets too.
 	Personal bool
+	// Contacts lists those of [ContactKinds] that count as secrets too.
+	Contacts []string
 	// Allowed returns the allow-list: a fingerprint, a rule's id or field:NAME on
 	// each line, with # for comments. It is called only when something is found.
 	Allowed func() ([]byte, error)
@@ -36,6 +38,7 @@ func (g *Guard) scan(text string, path []string) ([]Finding, error) {
 	if g.Personal {
 		found = append(found, scanPersonal(text)...)
 	}
+	found = append(found, scanContacts(text, g.Contacts)...)
 	if len(found) == 0 && len(g.clean) < 16 && len(text) > 32 {
 		g.clean = append(g.clean, text)
 	}
@@ -75,6 +78,9 @@ func withoutIndexes(path []string) []string {
 
 func refusal(where string, f Finding) error {
 	err := fmt.Errorf("%w: %s holds what looks like a secret (%s), and history is permanent", eventlog.ErrSecret, where, f.Kind)
+	if slices.Contains(ContactKinds, f.Kind) {
+		err = fmt.Errorf("%w: %s holds a contact detail (%s), which %s keeps out of the memory", eventlog.ErrSecret, where, f.Kind, layout.Policies)
+	}
 	entry := f.Fingerprint
 	if f.name != "" {
 		entry += " (or " + fieldEntry + f.name + ", for any value of that name)"

@@ -38,13 +38,17 @@ func scanPersonal(text string) (found []Finding) {
 		}
 		end := i + size
 		if size > 0 && (end == len(text) || !joined(text, end, 1)) {
-			// The fingerprint is short, because a number this small could be worked out from a full hash.
-			sum := sha256.Sum256([]byte(text[i:end]))
-			found = append(found, Finding{Kind: kind, Fingerprint: "n" + hex.EncodeToString(sum[:2]), Start: i, End: end})
+			found = append(found, personalFinding(kind, text, i, end))
 			i = end
 		}
 	}
 	return found
+}
+
+// personalFinding has a short fingerprint, because a value this small could be worked out from a full hash.
+func personalFinding(kind, text string, start, end int) Finding {
+	sum := sha256.Sum256([]byte(text[start:end]))
+	return Finding{Kind: kind, Fingerprint: "n" + hex.EncodeToString(sum[:2]), Start: start, End: end}
 }
 
 // joined reports whether the character beside a number makes it part of something longer.

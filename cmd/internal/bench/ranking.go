@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -30,7 +31,10 @@ var locomo = flag.String("locomo", "", "a `folder` of LoCoMo's conversations, on
 //go:embed questions.tsv
 var realQuestions string
 
-type note struct{ title, text string }
+type note struct {
+	title, text string
+	time        time.Time
+}
 
 // quiz is a memory and questions about it.
 type quiz struct {
@@ -52,6 +56,7 @@ func (b *bench) ranking() {
 			turns, shuffled, observations = append(turns, t), append(shuffled, t.shuffled(b.seed)), append(observations, o)
 		}
 		b.compare("LoCoMo, a fact a turn", turns)
+		b.compare("LoCoMo, a fact a turn, in the half that no weight was chosen on", turns[len(turns)/2:])
 		b.compare("LoCoMo, the turns shuffled", shuffled)
 		b.compare("LoCoMo, a fact an observation", observations)
 	}
@@ -60,19 +65,23 @@ func (b *bench) ranking() {
 	}
 }
 
+// unanswerable is LoCoMo's category of questions that rest on a false premise.
+const unanswerable = 5
+
 func conversation(c gjson.Result) (turns, observations quiz) {
 	turnID := regexp.MustCompile(`D\d+:\d+`)
 	places := [2]map[string][]int{{}, {}}
 	for n := 1; c.Get(fmt.Sprint("session_", n)).Exists(); n++ {
+		held := must(time.Parse("3:04 pm on 2 January, 2006", c.Get(fmt.Sprint("session_", n, "_date_time")).Str))
 		for _, turn := range c.Get(fmt.Sprint("session_", n)).Array() {
 			places[0][turn.Get("dia_id").Str] = []int{len(turns.notes)}
-			turns.notes = append(turns.notes, note{text: turn.Get("speaker").Str + ": " + turn.Get("text").Str})
+			turns.notes = append(turns.notes, note{text: turn.Get("speaker").Str + ": " + turn.Get("text").Str, time: held})
 		}
 		for _, o := range c.Get(fmt.Sprint("session_", n, "_observation|@values|@flatten")).Array() {
 			for _, id := range turnID.FindAllString(o.Get("1").Raw, -1) {
 				places[1][id] = append(places[1][id], len(observations.notes))
 			}
-			observations.notes = append(observations.notes, note{text: o.Get("0").Str})
+			observations.notes = append(observations.notes, note{text: o.Get("0").Str, time: held})
 		}
 	}
 	for i, z := range [...]*quiz{&turns, &observations} {
@@ -81,7 +90,8 @@ func conversation(c gjson.Result) (turns, observations quiz) {
 			for _, id := range turnID.FindAllString(qa.Get("evidence").Raw, -1) {
 				answers = append(answers, places[i][id]...)
 			}
-			if slices.Sort(answers); len(answers) > 0 {
+			slices.Sort(answers)
+			if len(answers) > 0 && qa.Get("category").Int() != unanswerable {
 				z.questions = append(z.questions, question{qa.Get("question").Str, slices.Compact(answers)})
 			}
 		}
@@ -108,7 +118,12 @@ func (z quiz) shuffled(seed uint64) quiz {
 func realQuiz(facts string) (z quiz) {
 	for line := range strings.Lines(facts) {
 		f := gjson.Parse(line)
-		z.notes = append(z.notes, note{f.Get("title").Str, strings.TrimSpace(f.Get("text").Str + f.Get("context").Str + "\n\n" + f.Get("takeaway").Str)})
+		text := strings.TrimSpace(f.Get("text").Str + f.Get("context").Str + "\n\n" + f.Get("takeaway").Str)
+		written := time.UnixMilli(f.Get("ts_ms").Int())
+		if older := f.Get("ts").Time(); !older.IsZero() {
+			written = older
+		}
+		z.notes = append(z.notes, note{f.Get("title").Str, text, written})
 	}
 	for line := range strings.Lines(realQuestions) {
 		number, text, _ := strings.Cut(line, "\t")
@@ -143,7 +158,7 @@ func (b *bench) ourAnswers(z quiz) (found [][]int) {
 	defer l.Close()
 	check(l.AppendFacts(b.ctx, func(eventlog.Reader) (start eventlog.Cursor, lines []json.RawMessage, _ error) {
 		for i, n := range z.notes {
-			lines = append(lines, json.RawMessage(rawjson.Object{}.Text("id", strconv.Itoa(i)).Text("title", n.title).Text("text", n.text)))
+			lines = append(lines, json.RawMessage(rawjson.Object{}.Text("id", strconv.Itoa(i)).Int("ts_ms", n.time.UnixMilli()).Text("title", n.title).Text("text", n.text)))
 		}
 		return start, lines, nil
 	}))

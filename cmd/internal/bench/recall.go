@@ -83,6 +83,9 @@ func (b *bench) recalls() {
 		call func(dir string) func() time.Duration
 	}{
 		{"a selective `recall`", func(dir string) func() time.Duration { return ask(dir, "#", 1, "recall", rareWord) }},
+		{"a `recall` with a time, a subject and hops", func(dir string) func() time.Duration {
+			return ask(dir, "#", 5, "recall", "t500 in May", "--hops", "2")
+		}},
 		{"a reverse lookup", func(dir string) func() time.Duration {
 			return ask(dir, "relations.#", 3, "entity", "show", "thing-500", "--reverse")
 		}},

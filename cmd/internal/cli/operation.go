@@ -27,7 +27,7 @@ var parents = map[string]string{
 	"run":      "Start a run, or finish it with one commit",
 	"record":   "Record a goal, failure, patch, eval, decision or other event, and print its id",
 	"facts":    "List, show and tag facts",
-	"entity":   "Set, show and list the things that the agent knows about",
+	"entity":   "Set, show, list and merge the things that the agent knows about",
 	"export":   "Write the memory out for other tools",
 	"state":    "Keep named JSON documents of working state",
 	"setup":    "Give a coding agent a memory in a project",

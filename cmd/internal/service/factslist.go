@@ -14,7 +14,7 @@ import (
 type ListFacts struct {
 	written
 	Kind  string `key:"kind" help:"only this kind"`
-	All   bool   `key:"all" help:"superseded and forgotten ones too"`
+	All   bool   `key:"all" help:"superseded, forgotten and expired ones too"`
 	Limit int    `key:"limit" default:"20" min:"0" help:"at most <N>; 0 is no limit"`
 }
 
@@ -63,6 +63,9 @@ func factFlag(f memory.Fact) string {
 	}
 	if f.Status != memory.Live && f.Kind != "retraction" {
 		return "[" + string(f.Status) + "]"
+	}
+	if f.ExpiresMS != 0 {
+		return "[expires " + screen.Time(f.ExpiresMS) + "]"
 	}
 	return ""
 }

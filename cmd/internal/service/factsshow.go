@@ -26,9 +26,13 @@ func (r ShowFact) do(ctx context.Context, c *call) (memory.Detail, error) {
 }
 
 func (ShowFact) print(out *screen.Screen, d memory.Detail) {
+	expires := ""
+	if d.ExpiresMS != 0 {
+		expires = screen.Time(d.ExpiresMS)
+	}
 	out.Record(withExtra([][]string{
 		{"id", d.ID}, {"entity", d.Entity}, {"title", d.Title}, {"kind", d.Kind}, {"tags", strings.Join(d.Tags, ", ")}, {"status", string(d.Status)},
-		{"conflict", conflict(d.Conflicts, "forget the version that is wrong")}, {"written", factTime(d.TimeMS)}, {"learned in", strings.Join(d.DerivedFrom, ", ")},
+		{"conflict", conflict(d.Conflicts, "forget the version that is wrong")}, {"written", factTime(d.TimeMS)}, {"expires", expires}, {"learned in", strings.Join(d.DerivedFrom, ", ")},
 	}, d.Extra), d.Text)
 	if len(d.Chain) > 1 {
 		out.Section("Versions, oldest first", factRows(d.Chain))

@@ -35,6 +35,19 @@ func (r importPerstate) do(ctx context.Context, c *call) (memory.Imported, error
 	return c.learner().ImportPerstate(ctx, r.Dir)
 }
 
+type importMCPMemory struct {
+	File string `key:"file,required" help:"the server's memory.jsonl"`
+	importing
+}
+
+func (importMCPMemory) about() About {
+	return recording(Stream, "import mcp-memory FILE", "Import the file of the MCP reference memory server", "memory.jsonl")
+}
+
+func (r importMCPMemory) do(ctx context.Context, c *call) (memory.Imported, error) {
+	return c.learner().ImportMCPMemory(ctx, r.File)
+}
+
 // importing is for a request that takes in another tool's memory.
 type importing struct{}
 

@@ -75,6 +75,7 @@ func Topics() []Topic {
 			Describe(setEntity{}),
 			Describe(ShowEntity{}),
 			Describe(ListEntities{}),
+			Describe(mergeEntities{}),
 			Describe(relate{}),
 			Describe(exportMarkdown{}),
 		}},
@@ -91,6 +92,7 @@ func Topics() []Topic {
 			Describe(importOTLP{}),
 			Describe(importKB{}),
 			Describe(importPerstate{}),
+			Describe(importMCPMemory{}),
 			Describe(Context{}),
 		)},
 		{"Many machines, many branches:", []*Operation{

@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"time"
 
 	"github.com/foldlog/foldlog/cmd/internal/screen"
 	"github.com/foldlog/foldlog/memory"
@@ -13,6 +14,7 @@ type remember struct {
 	Kind       string   `key:"kind" model:"" help:"lesson, reference, decision, incident, note, task-log, summary or your own; default note"`
 	Tags       []string `key:"tags,commas" model:"topics to find it by" help:"tags, with commas between (<a,b>)"`
 	Supersedes string   `key:"supersedes" model:"" help:"the <ID> of the fact that this one replaces"`
+	Expires    deadline `key:"expires" model:"when it stops holding: a date, or a span from now such as 7d" help:"<WHEN> it stops holding: the end of a date, a time, or a span from now such as 12h or 7d"`
 	Force      bool     `key:"force" model:"" help:"store it even if it is nearly a duplicate"`
 	learning
 }
@@ -23,7 +25,18 @@ func (remember) about() About {
 }
 
 func (r remember) do(ctx context.Context, c *call) (memory.Receipt, error) {
-	return c.learner().Remember(ctx, memory.Note{Text: r.Text, Title: r.Title, Kind: r.Kind, Tags: r.Tags, Supersedes: r.Supersedes, Force: r.Force})
+	return c.learner().Remember(ctx, memory.Note{Text: r.Text, Title: r.Title, Kind: r.Kind, Tags: r.Tags, Supersedes: r.Supersedes, Expires: time.Time(r.Expires), Force: r.Force})
+}
+
+// deadline is written as until is, but an age counts forward from now.
+type deadline time.Time
+
+func (d *deadline) UnmarshalText(text []byte) error {
+	if span, ok := parseAge(string(text)); ok {
+		*d = deadline(time.Now().Add(span))
+		return nil
+	}
+	return (*until)(d).UnmarshalText(text)
 }
 
 // learning is for a request that writes one thing to the memory.

@@ -168,7 +168,7 @@ func (t *Trial) linksToRun(op envelope.Op) bool {
 func FactsContent(lines []byte) []byte {
 	var facts [][]byte
 	for line := range bytes.Lines(lines) {
-		facts = append(facts, without(bytes.TrimSpace(line), "id", "ts_ms", "derived_from"))
+		facts = append(facts, without(bytes.TrimSpace(line), "id", "ts_ms", "derived_from", "expires_ms"))
 	}
 	return rawjson.Object{}.Raw("facts", rawjson.Array(facts))
 }

@@ -63,6 +63,9 @@ func (r *Rules) Usable() error {
 // AllowedSecrets returns the allow-list of the secret scan.
 func (r *Rules) AllowedSecrets() ([]byte, error) { return r.files[layout.AllowedSecrets], nil }
 
+// RefusedContacts returns the kinds of contact detail that a fact may not hold.
+func (r *Rules) RefusedContacts() []string { return r.policy.Memory.Refuse }
+
 // CheckWith refuses the files of a commit or a merge if they would leave the rules malformed.
 func (r *Rules) CheckWith(files []storeapi.File) error {
 	if !slices.ContainsFunc(files, func(f storeapi.File) bool { return layout.IsRule(f.Path) }) {

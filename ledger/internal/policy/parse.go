@@ -2,6 +2,7 @@ package policy
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -16,6 +17,7 @@ import (
 	"github.com/foldlog/foldlog/internal/envelope"
 	"github.com/foldlog/foldlog/internal/layout"
 	"github.com/foldlog/foldlog/internal/plain"
+	"github.com/foldlog/foldlog/internal/secrets"
 )
 
 var (
@@ -23,7 +25,7 @@ var (
 	effects = []string{Allow, Deny, RequireApproval}
 )
 
-const keys = "[ratchet] takes passed_evals, min_score and user_decides; [[rule]] takes action, effect, kind, paths, actors, approvers and reason"
+const keys = "[ratchet] takes passed_evals, min_score and user_decides; [memory] takes refuse; [[rule]] takes action, effect, kind, paths, actors, approvers and reason"
 
 // Parse reads a file of policies. Whatever it does not understand is an error
 // that names the line, since a misspelt rule would protect nothing. Known
@@ -46,6 +48,12 @@ func Parse(text []byte, known func(action, kind string) bool) (p Policy, err err
 	if key, err := p.Ratchet.check(); err != nil {
 		return Policy{}, malformed(lines.of("ratchet", 0, key), err)
 	}
+	for i, kind := range p.Memory.Refuse {
+		p.Memory.Refuse[i], err = oneOf("kind of detail", cmp.Or(kind, " "), secrets.ContactKinds)
+		if err != nil {
+			return Policy{}, malformed(lines.of("memory", 0, "refuse"), err)
+		}
+	}
 	for i := range p.Rules {
 		p.Rules[i].Line = lines.of("rule", i, "")
 		if key, err := p.Rules[i].check(known); err != nil {
@@ -63,7 +71,7 @@ func malformed(line int, cause error) error {
 func explain(err error) error {
 	message := strings.TrimPrefix(err.Error(), "toml: ")
 	if strings.Contains(message, "policy.") || strings.HasPrefix(message, "cannot ") {
-		return errors.New("the value has the wrong type: " + keys + "; paths, actors and approvers are lists of strings")
+		return errors.New("the value has the wrong type: " + keys + "; refuse, paths, actors and approvers are lists of strings")
 	}
 	return errors.New(message)
 }

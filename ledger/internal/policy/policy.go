@@ -44,7 +44,13 @@ var defaultPaths = map[string][]string{
 // Policy is a whole file. The zero value allows everything.
 type Policy struct {
 	Ratchet *Ratchet `toml:"ratchet"`
+	Memory  Memory   `toml:"memory"`
 	Rules   []Rule   `toml:"rule"`
+}
+
+// Memory says what facts may not hold.
+type Memory struct {
+	Refuse []string `toml:"refuse"` // kinds of contact detail
 }
 
 // Ratchet says what a patch needs to be promoted.

@@ -137,6 +137,6 @@ func (t *Tx) sanitiseFact(fact []byte) ([]byte, error) {
 		return nil, fmt.Errorf("%w fact: it must be a JSON object", eventlog.ErrInvalid)
 	}
 	guard := t.Guard()
-	guard.Personal = true
+	guard.Personal, guard.Contacts = true, t.Rules().RefusedContacts()
 	return guard.JSON(line)
 }

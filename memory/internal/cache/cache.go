@@ -22,6 +22,8 @@ import (
 // Cache opens its database when it is first used. It is safe for concurrent use.
 type Cache struct {
 	Path string // empty keeps it in memory
+	// Locate, if it is set, gives Path at the first use.
+	Locate func() string
 	// Schema makes the tables. A cache with another schema needs another path.
 	Schema string
 
@@ -40,9 +42,15 @@ func (c *Cache) Use(ctx context.Context, f func(*DB) error) error {
 	if c.closed {
 		return fmt.Errorf("the memory is closed, so it is %w", eventlog.ErrReadOnly)
 	}
+	if c.Locate != nil {
+		c.Path, c.Locate = c.Locate(), nil
+	}
 	for attempt := 0; ; attempt++ {
 		err := c.try(ctx, f)
 		_, isFault := errors.AsType[*sqlite.Error](err)
+		if isFault && ctx.Err() != nil {
+			return errors.Join(ctx.Err(), err)
+		}
 		if !isFault && !isCorrupt(err) || c.Path == "" || ctx.Err() != nil {
 			return err
 		}
@@ -77,6 +85,7 @@ func (c *Cache) try(ctx context.Context, f func(*DB) error) (err error) {
 		}
 	}
 	c.db.err = nil
+	c.db.limitWait(ctx)
 	defer c.db.Rollback()
 	err = f(c.db)
 	if c.db.err != nil { // whatever f concluded rests on a failed query
@@ -104,8 +113,8 @@ func open(path, schema string) (*DB, error) {
 	}
 	// A rollback journal, unlike a write-ahead log, can be read on a read-only or network disk.
 	// With secure_delete a freed page is written too, so every page of the file has its checksum.
-	pool, err := sql.Open("sqlite", name+"?vfs="+vfsName+"&_pragma=busy_timeout(120000)&_pragma=synchronous(normal)"+
-		"&_pragma=cache_size(-65536)&_pragma=temp_store(memory)&_pragma=secure_delete(on)")
+	pool, err := sql.Open("sqlite", name+"?vfs="+vfsName+
+		"&_pragma=temp_store(memory)&_pragma=secure_delete(on)")
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"time"
 )
 
 // DB is one connection. After a statement fails the rest do nothing, and
@@ -17,6 +18,7 @@ type DB struct {
 	schema     string
 	statements map[string]*sql.Stmt
 	inTx, made bool
+	wait       time.Duration // for another process's lock; zero until it is set
 	err        error
 }
 
@@ -27,6 +29,21 @@ func (db *DB) Err() error { return db.err }
 func (db *DB) Fail(err error) {
 	if db.err == nil {
 		db.err = err
+	}
+}
+
+// limitWait ends a wait for another process's lock just after the context's deadline, since SQLite cannot be interrupted in it.
+func (db *DB) limitWait(ctx context.Context) {
+	wait := 2 * time.Minute
+	if deadline, ok := ctx.Deadline(); ok {
+		wait = min(wait, max(0, time.Until(deadline))+20*time.Millisecond)
+	}
+	if wait != db.wait {
+		// The last two read the file, so they must come after the first.
+		db.script(fmt.Sprintf("PRAGMA busy_timeout = %d; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -65536", wait.Milliseconds()))
+	}
+	if db.err == nil {
+		db.wait = wait
 	}
 }
 

@@ -4,8 +4,10 @@ package frontmatter
 
 import (
 	"encoding/json"
+	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 
@@ -75,6 +77,7 @@ func (p Page) parse(lines []string) bool {
 		if value.Alias != nil {
 			value = value.Alias
 		}
+		keepNotation(value, lines)
 		// In `label: Issue #42` the writer meant no comment.
 		comment := value.LineComment
 		if value.Kind == yaml.ScalarNode && value.Style == 0 && len(comment) > 1 && comment[1] != ' ' {
@@ -96,6 +99,29 @@ func (p Page) parse(lines []string) bool {
 	}
 	return true
 }
+
+// keepNotation turns back into text what YAML happens to parse, but was written in
+// another notation: {{date}}, {name}, [[a link]] or !important.
+func keepNotation(n *yaml.Node, lines []string) {
+	if n.Style&(yaml.FlowStyle|yaml.TaggedStyle) == 0 {
+		for _, child := range n.Content {
+			keepNotation(child, lines)
+		}
+		return
+	}
+	if n.Line > len(lines) {
+		return
+	}
+	line := []rune(lines[n.Line-1])
+	written := strings.TrimSpace(string(line[min(len(line), n.Column-1):]))
+	if !json.Valid([]byte(written)) && notation().MatchString(written) {
+		*n = yaml.Node{Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle, Tag: "!!str", Value: written}
+	}
+}
+
+var notation = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:![^!]|\{[^:{}]+\}$|[^"']*\{\{.*\}\}|[^"']*\[\[.*\]\])`)
+})
 
 // parseEach reads one field at a time. What is not YAML is the text after its colon, and what has no colon is returned.
 func (p Page) parseEach(lines []string) (stray string) {

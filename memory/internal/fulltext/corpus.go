@@ -22,6 +22,7 @@ type Doc struct {
 	Title  string
 	Labels string // tags and other names
 	Text   string
+	TimeMS int64 // when it was written; 0 if that is not known
 	// Comparable lets [Corpus.Similar] find it. Such a document cannot be removed.
 	Comparable bool
 }
@@ -31,12 +32,17 @@ type Size struct{ Docs, Words int }
 
 // Corpus is the documents in one database, within one transaction.
 type Corpus struct {
-	DB   *cache.DB
-	Size *Size
+	DB       *cache.DB
+	Size     *Size
+	Splitter words.Splitter
 
-	splitter words.Splitter
-	counts   map[string]count // not yet flushed
-	changes  int
+	counts  map[string]count // not yet flushed
+	changes int
+}
+
+// Open returns the corpus in a database. The languages must be those that it was built with.
+func Open(db *cache.DB, size *Size, languages []string) *Corpus {
+	return &Corpus{DB: db, Size: size, Splitter: words.Splitter{Languages: languages}}
 }
 
 type count struct{ docs, lastChange int }
@@ -67,7 +73,7 @@ func (c *Corpus) count(d Doc, sign int) (head, body string) {
 	c.Size.Docs += sign
 	terms := func(text string) string {
 		joined := make([]byte, 0, len(text))
-		for w := range c.splitter.Split(text) {
+		for w := range c.Splitter.Split(text) {
 			joined = append(append(joined, w.Term...), ' ')
 			n := c.counts[w.Term]
 			if n.lastChange != c.changes {
@@ -91,6 +97,9 @@ func (c *Corpus) Flush() {
 	}
 	c.counts = nil
 }
+
+// Discard drops the changes that are not flushed, after the tables were emptied.
+func (c *Corpus) Discard() { c.counts = nil }
 
 func (c *Corpus) docsWith(term string) int {
 	return cache.One[int](c.DB, "SELECT docs FROM terms WHERE term = ?", term)

@@ -2,7 +2,9 @@ package fulltext
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -31,9 +33,11 @@ const (
 )
 
 // Find returns the best matches, best first. Among equals the newest comes first.
-func (c *Corpus) Find(text string, top int, in Scope) []Match {
-	q := c.parse(text)
-	matches := c.rank(q, c.candidates(q, max(shortlist, min(top, 1<<30)+shortlist/2), in), in)
+func (c *Corpus) Find(question Question, top int, in Scope) []Match {
+	q := c.parse(question)
+	limit := max(shortlist, min(top, 1<<30)+shortlist/2)
+	rows := slices.Concat(c.candidates(q, limit, in), c.inPeriods(q, limit, in), c.ofSubjects(q, limit, in), c.inScope(slices.Collect(maps.Keys(q.related)), in))
+	matches := c.rank(q, rows, in)
 	matches = matches[:min(top, len(matches))]
 	for i := range matches {
 		d := in.Load(matches[i].Row)
@@ -44,35 +48,41 @@ func (c *Corpus) Find(text string, top int, in Scope) []Match {
 
 // rank reads the candidates, and then the neighbours of the best.
 func (c *Corpus) rank(q *query, rows []int64, in Scope) []Match {
-	const leaders = 5
-	readings := map[int64]reading{}
-	for _, row := range rows {
-		readings[row] = c.read(q, in.Load(row))
-	}
-	matches := order(readings)
-	for _, m := range matches[:min(leaders, len(matches))] {
-		var around []int64
-		for scan := range c.DB.Rows("SELECT rowid FROM "+in.Table+" AS it NOT INDEXED WHERE rowid BETWEEN ? AND ? AND "+in.Where, append([]any{m.Row - 2, m.Row + 2}, in.Args...)...) {
-			around = append(around, 0)
-			scan(&around[len(around)-1])
-		}
-		for _, row := range around {
-			if _, done := readings[row]; !done {
-				readings[row] = c.read(q, in.Load(row))
+	const leaders = 10
+	readings := map[int64]*reading{}
+	read := func(rows []int64) {
+		for _, row := range rows {
+			if readings[row] == nil {
+				readings[row] = c.read(q, row, in.Load(row))
 			}
 		}
 	}
-	return order(readings)
+	read(rows)
+	matches := q.order(readings)
+	var around []int64
+	for _, m := range matches[:min(leaders, len(matches))] {
+		around = append(around, m.Row-2, m.Row-1, m.Row+1, m.Row+2)
+	}
+	read(c.inScope(around, in))
+	return q.order(readings)
 }
 
-func order(readings map[int64]reading) (matches []Match) {
-	for row, r := range readings {
-		if r.matches {
-			matches = append(matches, Match{Row: row, Score: score(row, readings)})
-		}
+// inScope returns those of some rows that are documents in scope.
+func (c *Corpus) inScope(rows []int64, in Scope) []int64 {
+	if len(rows) == 0 {
+		return nil
 	}
-	slices.SortFunc(matches, func(a, b Match) int { return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(b.Row, a.Row)) })
-	return matches
+	list, _ := json.Marshal(rows)
+	query := "SELECT it.rowid FROM " + in.Table + " AS it NOT INDEXED WHERE it.rowid IN (SELECT value FROM json_each(?)) AND " + in.Where
+	return c.numbers(query, append([]any{string(list)}, in.Args...))
+}
+
+func (c *Corpus) numbers(query string, args []any) (rows []int64) {
+	for scan := range c.DB.Rows(query, args...) {
+		rows = append(rows, 0)
+		scan(&rows[len(rows)-1])
+	}
+	return rows
 }
 
 // candidates lists the documents worth reading. In a large corpus, words that
@@ -99,16 +109,12 @@ func (c *Corpus) best(match string, limit, newest int, in Scope) []int64 {
 }
 
 // rows runs a query whose %s stands for the matches of an FTS5 table, as "found", that are in scope.
-func (c *Corpus) rows(format, table, match string, in Scope, limits ...any) (rows []int64) {
+func (c *Corpus) rows(format, table, match string, in Scope, limits ...any) []int64 {
 	if match == "" {
 		return nil
 	}
 	from := fmt.Sprintf("FROM %s(?) AS found CROSS JOIN %s AS it ON it.rowid = found.rowid WHERE %s", table, in.Table, in.Where)
-	for scan := range c.DB.Rows(fmt.Sprintf(format, from), slices.Concat([]any{match}, in.Args, limits)...) {
-		rows = append(rows, 0)
-		scan(&rows[len(rows)-1])
-	}
-	return rows
+	return c.numbers(fmt.Sprintf(format, from), slices.Concat([]any{match}, in.Args, limits))
 }
 
 // join quotes each term, so that none is syntax.

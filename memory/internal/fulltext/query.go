@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/foldlog/foldlog/memory/internal/words"
@@ -22,6 +23,7 @@ const (
 type term struct {
 	text   string
 	docs   int
+	start  int     // where that word is in the question
 	word   int     // which word of the query it stands for
 	weight float64 // how much finding it says
 	// hint marks kin that only help to order the documents which match without them.
@@ -29,10 +31,27 @@ type term struct {
 	hint bool
 }
 
+// Question is what to search for.
+type Question struct {
+	Text string
+	// Now, unless it is zero, lets the times that the text names count. The scope's table must then have a column ts.
+	Now time.Time
+	// Subjects are the known things that the text names.
+	Subjects []Subject
+	// Related has the documents to return even if they share no word, each with its share of the best score.
+	Related map[int64]float64
+}
+
 type query struct {
 	terms []term
 	place map[string]int // in terms
 	words int
+	// starts has where each word is in the question, in bytes.
+	starts []int
+
+	subjects []subject
+	related  map[int64]float64
+	timing
 }
 
 func rarestFirst(terms []term) []term {
@@ -40,20 +59,29 @@ func rarestFirst(terms []term) []term {
 }
 
 // parse reads any text as a query. Stop words count only if there is nothing else.
-func (c *Corpus) parse(text string) *query {
-	all := slices.Collect(c.splitter.Split(text))
+func (c *Corpus) parse(question Question) *query {
+	q := &query{place: map[string]int{}, related: question.Related, timing: readTiming(question)}
+	all := slices.Collect(c.Splitter.Split(question.Text))
 	if slices.ContainsFunc(all, func(w words.Word) bool { return !w.Stop }) {
 		all = slices.DeleteFunc(all, func(w words.Word) bool { return w.Stop })
 	}
+	all = q.withoutTime(all)
 	var typed []term
 	seen := map[string]bool{}
+	forms := map[int][]string{} // of the word that starts at each byte
+	exact := -1                 // where a name with digits ends, if some document has it whole
 	for _, w := range all {
-		if seen[w.Term] || w.Part && utf8.RuneCountInString(w.Term) == 1 {
+		if w.Form {
+			forms[w.Start] = append(forms[w.Start], w.Term)
+		}
+		if seen[w.Term] || w.Form || w.Part && utf8.RuneCountInString(w.Term) == 1 {
 			continue
 		}
-		t := term{text: w.Term, docs: c.docsWith(w.Term), word: len(typed), weight: 1}
+		t := term{text: w.Term, docs: c.docsWith(w.Term), word: len(typed), weight: 1, start: w.Start}
 		if w.Part {
-			t.weight = partWeight
+			t.weight, t.hint = partWeight, w.End <= exact
+		} else if t.docs > 0 && strings.ContainsAny(w.Term, "0123456789") {
+			exact = w.End
 		}
 		seen[w.Term], typed = true, append(typed, t)
 	}
@@ -62,21 +90,31 @@ func (c *Corpus) parse(text string) *query {
 		typed = typed[:min(len(typed), maxTerms)]
 		slices.SortFunc(typed, func(a, b term) int { return a.word - b.word })
 	}
-	q := &query{place: map[string]int{}}
 	for _, t := range typed {
 		before := len(q.terms)
 		if t.docs > 0 {
 			q.add(t, t.weight*c.rarity(t.docs))
 		}
+		for _, form := range forms[t.start] {
+			docs := c.docsWith(form)
+			if docs > 0 && !seen[form] {
+				seen[form] = true
+				q.add(term{text: form, docs: docs}, formWeight*c.rarity(max(docs, t.docs)))
+			}
+		}
+		delete(forms, t.start)
 		for _, kin := range c.kin(t.text) {
 			if !seen[kin.text] {
-				seen[kin.text], kin.hint = true, t.docs > 0 || len(kin.text) < len(t.text)
+				seen[kin.text], kin.hint = true, t.hint || t.docs > 0 || len(kin.text) < len(t.text)
 				q.add(kin, t.weight*kinWeight*c.rarity(t.docs+kin.docs))
 			}
 		}
 		if len(q.terms) > before {
-			q.words++
+			q.words, q.starts = q.words+1, append(q.starts, t.start)
 		}
+	}
+	for _, s := range question.Subjects {
+		c.addSubject(q, s)
 	}
 	return q
 }

@@ -1,12 +1,15 @@
 package fulltext
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // alike is the share of two texts' words that both must have for one to be a near duplicate.
 const alike = 0.8
 
-// Similar returns the near duplicate that is most like a text, with the share of their words as its score.
-func (c *Corpus) Similar(text string, in Scope) (best Match, found bool) {
+// Similar returns the documents that share most words with a text, the most alike first. The score is that share.
+func (c *Corpus) Similar(text string, in Scope) (matches []Match) {
 	ours := c.vocabulary(text)
 	for _, row := range c.lookalikes(ours, in) {
 		theirs, shared := c.vocabulary(in.Load(row).Text), 0
@@ -16,11 +19,16 @@ func (c *Corpus) Similar(text string, in Scope) (best Match, found bool) {
 			}
 		}
 		dice := 2 * float64(shared) / float64(len(ours)+len(theirs))
-		if dice >= alike && dice >= best.Score {
-			best, found = Match{Row: row, Score: dice}, true
+		if dice >= alike {
+			matches = append(matches, Match{Row: row, Score: dice})
 		}
 	}
-	return best, found
+	slices.SortFunc(matches, bestFirst)
+	return matches
+}
+
+func bestFirst(a, b Match) int {
+	return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(b.Row, a.Row))
 }
 
 // lookalikes lists the documents that could be near duplicates. One lacks at most
@@ -47,7 +55,7 @@ func (c *Corpus) lookalikes(vocabulary map[string]bool, in Scope) (rows []int64)
 
 func (c *Corpus) vocabulary(text string) map[string]bool {
 	set := map[string]bool{}
-	for w := range c.splitter.Split(text) {
+	for w := range c.Splitter.Split(text) {
 		if !w.Stop && !w.Part {
 			set[w.Term] = true
 		}

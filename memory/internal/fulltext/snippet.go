@@ -11,7 +11,7 @@ import (
 func (c *Corpus) snippet(q *query, text string) string {
 	const width, lead = 200, 40 // bytes
 	var hits []words.Word
-	for w := range c.splitter.Split(text) {
+	for w := range c.Splitter.Split(text) {
 		if _, ok := q.place[w.Term]; ok {
 			hits = append(hits, w)
 		}

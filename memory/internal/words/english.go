@@ -17,7 +17,9 @@ var stopWords = sync.OnceValue(func() map[string]bool {
 		about above after against among at before below between by during for from in into of off on onto
 		out over through to toward towards under until up upon with within without down
 		and but or nor so if then than because as while although though
-		again also ever here there just more most much many no not now once only too very`) {
+		again also ever here there just more most much many no not now once only too very
+		и в во на с со к по о об от до за из у а но не что как это где когда для ли бы же
+		في من على إلى عن ما هل أين متى של את על עם מה איפה`) {
 		set[word] = true
 	}
 	return set

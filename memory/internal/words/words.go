@@ -3,12 +3,11 @@ package words
 
 import (
 	"iter"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/blevesearch/snowballstem"
-	"github.com/blevesearch/snowballstem/english"
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
 )
@@ -20,10 +19,24 @@ type Word struct {
 	Stop       bool // too ordinary to say what a text is about
 	// Part marks a piece of another word: a hump of a camelCase name, or one character of Chinese.
 	Part bool
+	// Form marks a part that is another reading of the word with the same Start, such as that word without its article.
+	Form bool
 }
 
 // Splitter splits texts, and remembers the stems that it has worked out. It is for one goroutine.
-type Splitter struct{ known map[string]Word }
+type Splitter struct {
+	// Languages are those of [Languages] whose stems a word in Latin script gets as forms.
+	Languages []string
+
+	known map[string]reduced
+}
+
+// reduced is what a spelling is searched by.
+type reduced struct {
+	term  string
+	stop  bool
+	forms []string
+}
 
 const (
 	maxTermBytes = 64
@@ -40,13 +53,13 @@ func (s *Splitter) Split(text string) iter.Seq[Word] {
 			switch classOf(r) {
 			case unspaced:
 				end = runEnd(text, i, unspaced)
-				more = pairs(text, i, end, yield)
+				more = unspacedRun(text, i, end, yield)
 			case symbol:
 				more = yield(Word{Term: text[i:end], Start: i, End: end})
 			case letter:
 				end = runEnd(text, i, letter)
 				end += suffix(text[i:end], text[end:])
-				more = yield(s.word(text, i, end)) && s.humps(text, i, end, yield)
+				more = s.spacedWord(text, i, end, yield)
 			}
 			i = end
 			if !more {
@@ -72,9 +85,11 @@ func classOf(r rune) class {
 		if 'a' <= r|0x20 && r|0x20 <= 'z' || '0' <= r && r <= '9' {
 			return letter
 		}
-	case unicode.IsMark(r):
+	case unicode.IsMark(r), r == 'ﾞ', r == 'ﾟ':
 		return mark
-	case unicode.IsLetter(r) && (r == 'ー' || unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar)):
+	case r < 0xe00 && unicode.IsLetter(r):
+		return letter
+	case unicode.IsLetter(r) && (r == 'ー' || r == 'ｰ' || unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar)):
 		return unspaced
 	case unicode.IsLetter(r) || unicode.IsNumber(r):
 		return letter
@@ -107,66 +122,90 @@ func suffix(word, rest string) int {
 			}
 		}
 	}
-	for _, sign := range [...]string{"++", "#"} {
-		if after, ok := strings.CutPrefix(rest, sign); ok && len(word) == 1 && word[0] > '9' && runEnd(after, 0, letter) == 0 {
+	for _, sign := range [...]string{"++", "#", "＋＋", "＃", "♯"} {
+		after, ok := strings.CutPrefix(rest, sign)
+		first, size := utf8.DecodeRuneInString(word)
+		next, _ := utf8.DecodeRuneInString(after)
+		if ok && size == len(word) && unicode.IsLetter(first) && (classOf(next) != letter || unicode.IsDigit(next)) {
 			return len(sign)
 		}
 	}
 	return 0
 }
 
-func pairs(text string, start, end int, yield func(Word) bool) bool {
-	var last Word
-	for i := start; i < end; {
-		size := max(1, norm.NFKC.NextBoundaryInString(text[i:end], true))
-		one := Word{Term: strings.ReplaceAll(norm.NFKC.String(text[i:i+size]), " ", ""), Start: i, End: i + size, Part: size < end-start}
-		if i > start && !yield(Word{Term: last.Term + one.Term, Start: last.Start, End: one.End}) || !yield(one) {
+// spacedWord yields a word, its other forms, and its parts.
+func (s *Splitter) spacedWord(text string, start, end int, yield func(Word) bool) bool {
+	r := s.reduce(text[start:end])
+	w := Word{Term: r.term, Start: start, End: end, Stop: r.stop || isElided(text[start:end], text[end:])}
+	if w.Term == "net" && isDotNet(text[:start], text[start:end]) {
+		w.Term = "dotnet"
+	}
+	if !yield(w) {
+		return false
+	}
+	for _, form := range r.forms {
+		if !yield(Word{Term: form, Start: start, End: end, Stop: w.Stop, Part: true, Form: true}) {
 			return false
 		}
-		last, i = one, one.End
 	}
-	return true
-}
-
-// humps yields the parts of a name such as parseHTTPHeader.
-func (s *Splitter) humps(text string, start, end int, yield func(Word) bool) bool {
-	upper := func(i int) bool { return text[i]-'A' < 26 }
-	lower := func(i int) bool { return i < end && text[i]-'a' < 26 }
-	from := start
-	for i := start + 1; i <= end; i++ {
-		if i == end && from > start || i < end && upper(i) && (lower(i-1) || upper(i-1) && lower(i+1) && lower(i+2)) {
-			part := s.word(text, from, i)
-			part.Part, from = true, i
-			if !yield(part) {
-				return false
-			}
+	for _, part := range nameParts(text[start:end]) {
+		r := s.reduce(text[start+part.start : start+part.end])
+		if !yield(Word{Term: r.term, Start: start + part.start, End: start + part.end, Stop: r.stop, Part: true}) {
+			return false
 		}
 	}
 	return true
 }
 
-func (s *Splitter) word(text string, start, end int) Word {
-	w, ok := s.known[text[start:end]]
+// isDotNet tells .NET and ASP.NET from example.net, and from a sentence that starts with "Net".
+func isDotNet(before, spelling string) bool {
+	for _, dot := range [...]string{".", "．"} {
+		if rest, ok := strings.CutSuffix(before, dot); ok {
+			last, _ := utf8.DecodeLastRuneInString(rest)
+			return classOf(last) != letter || spelling == strings.ToUpper(spelling) || strings.EqualFold(rest[max(0, len(rest)-3):], "asp")
+		}
+	}
+	return false
+}
+
+func (s *Splitter) reduce(spelling string) reduced {
+	r, ok := s.known[spelling]
 	if !ok {
 		if s.known == nil || len(s.known) > maxKnown {
-			s.known = map[string]Word{}
+			s.known = map[string]reduced{}
 		}
-		spelling := strings.Clone(text[start:end])
-		w = reduce(spelling)
-		s.known[spelling] = w
+		spelling = strings.Clone(spelling)
+		r = reduce(spelling, s.Languages)
+		s.known[spelling] = r
 	}
-	w.Start, w.End = start, end
-	return w
+	return r
 }
 
-func reduce(spelling string) Word {
-	term := strings.ReplaceAll(unaccented(Fold(spelling)), "’", "'")
-	term, ending, _ := strings.Cut(term, "'")
-	w := Word{Stop: ending == "t" || isStop(term) && !isAcronym(spelling)}
+func reduce(spelling string, languages []string) reduced {
+	word := strings.ReplaceAll(Fold(norm.NFKC.String(spelling)), "’", "'")
+	word, ending, _ := strings.Cut(word, "'")
+	r := reduced{stop: ending == "t" || isStop(word) && !isAcronym(spelling)}
 	if ending == "t" {
-		term += ending
+		word += ending
 	}
-	term = strings.Map(func(r rune) rune {
+	if len(word) <= maxTermBytes {
+		word, r.forms = stems(word, languages)
+	}
+	r.term = asTerm(word)
+	if r.term == "" {
+		return reduced{term: "\ufffd", stop: true}
+	}
+	for i, form := range r.forms {
+		r.forms[i] = asTerm(form)
+	}
+	slices.Sort(r.forms)
+	r.forms = slices.DeleteFunc(slices.Compact(r.forms), func(form string) bool { return form == "" || form == r.term })
+	return r
+}
+
+// asTerm makes a word one token to FTS5.
+func asTerm(word string) string {
+	term := strings.Map(func(r rune) rune {
 		switch {
 		case r == '+':
 			return 'p'
@@ -176,17 +215,8 @@ func reduce(spelling string) Word {
 			return -1
 		}
 		return r
-	}, term)
-	if !strings.ContainsFunc(term, func(r rune) bool { return r < 'a' || r > 'z' }) && len(term) <= maxTermBytes {
-		env := snowballstem.NewEnv(regular(term))
-		english.Stem(env)
-		term = env.Current()
-	}
-	w.Term = strings.ToValidUTF8(term[:min(len(term), maxTermBytes)], "")
-	if w.Term == "" {
-		w.Term, w.Stop = "\ufffd", true
-	}
-	return w
+	}, unaccented(word))
+	return strings.ToValidUTF8(term[:min(len(term), maxTermBytes)], "")
 }
 
 // isAcronym tells IT and US from it and us.
@@ -218,7 +248,7 @@ func unaccented(word string) string {
 	}
 	return strings.Map(func(r rune) rune {
 		switch {
-		case 0x300 <= r && r <= 0x36f, 0x591 <= r && r <= 0x5c7, 0x64b <= r && r <= 0x65f, 0xfe00 <= r && r <= 0xfe0f:
+		case 0x300 <= r && r <= 0x36f, 0x591 <= r && r <= 0x5c7, 0x64b <= r && r <= 0x65f, r == 'ـ', 0xfe00 <= r && r <= 0xfe0f:
 			return -1
 		case r == 'ø':
 			return 'o'
@@ -228,6 +258,10 @@ func unaccented(word string) string {
 			return 'd'
 		case r == 'ı':
 			return 'i'
+		case r == 'ی':
+			return 'ي'
+		case r == 'ک':
+			return 'ك'
 		}
 		return unicode.ToLower(r)
 	}, norm.NFKD.String(word))

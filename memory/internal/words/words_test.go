@@ -11,13 +11,18 @@ import (
 func TestSplit(t *testing.T) {
 	var s Splitter
 	for text, want := range map[string]string{
-		"The retries ran":      "(the) retri run",
-		"rate-limit kb.py a_b": "rate limit kb py (a) b",
-		"Ann’s café isn't IT":  "ann cafe (isnt) it",
-		"getURLs toHTTPHeader": "geturl [get] [url] tohttphead ([to]) [http] [header]",
-		"C++ and C#, x+y":      "cpp (and) c♯ x y",
-		"用Go写数据":               "用 go [写] 写数 [数] 数据 [据]",
-		"ＡＢＣ ﬁle":              "abc file",
+		"The retries ran":        "(the) retri run",
+		"rate-limit kb.py a_b":   "rate limit kb py (a) b",
+		"Ann’s café isn't IT":    "ann cafe (isnt) it",
+		"getURLs toHTTPHeader":   "geturl [get] [url] tohttphead ([to]) [http] [header]",
+		"C++ and C#, x+y":        "cpp (and) c♯ x y",
+		"用Go写数据":                 "用 go [写] 写数 [数] 数据 [据]",
+		"S3Bucket OAuth2Client":  "s3bucket [s3] [bucket] oauth2client [oauth] [oauth2] [auth] [auth2] [client]",
+		"C++17, .NET, a.net 3rd": "cpp 17 dotnet (a) net 3rd",
+		"sha256 a3f9c2e":         "sha256 [sha] [256] a3f9c2e",
+		"Ｃ＃ ｶﾞｽ":                 "c♯ [ガ] ガス [ス]",
+		"l'avion базы":           "(l) avion баз",
+		"ＡＢＣ ﬁle":                "abc file",
 	} {
 		var got []string
 		for w := range s.Split(text) {
