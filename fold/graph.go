@@ -16,6 +16,7 @@ type Graph struct {
 	t      *tables
 	limit  index.Counts
 	totals func() totals
+	goals  func() map[ID]ID // nil, unless it is from WithGoals
 }
 
 // read runs f under the tables' read lock.

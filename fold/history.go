@@ -203,7 +203,7 @@ func (g *Graph) Prefix(events int) *Graph {
 		return g
 	}
 	last := uint32(max(0, events))
-	past := &Graph{t: g.t, limit: g.limit}
+	past := &Graph{t: g.t, limit: g.limit, goals: g.goals}
 	past.limit.Events, past.limit.Ops = last, read(g, func() uint32 { return g.t.Event(last + 1).Ops })
 	past.totals = sync.OnceValue(func() totals { return read(past, past.count) })
 	return past

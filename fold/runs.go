@@ -39,7 +39,7 @@ func (g *Graph) newestMark(name uint32, list index.List) uint32 {
 // Run returns a run, and whether the log starts or finishes one with that id.
 func (g *Graph) Run(id ID) (Run, bool) {
 	run := read(g, func() Run { return g.run(g.find(id)) })
-	return run, run.Started.Seq != 0
+	return g.withGoal(run), run.Started.Seq != 0
 }
 
 // RequireRun returns a run, or an [eventlog.ErrNotFound] that suggests similar ids.
@@ -102,7 +102,7 @@ func (g *Graph) marked(kind string, counts func(Run) int) iter.Seq[Run] {
 				seq, next = int(mark.Event), mark.PrevKind
 				return g.run(g.t.Event(mark.Event).Run)
 			})
-			if counts(run) == seq && !yield(run) {
+			if counts(run) == seq && !yield(g.withGoal(run)) {
 				return
 			}
 		}

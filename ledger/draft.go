@@ -194,6 +194,7 @@ func (r Recorder) createWith(ctx context.Context, d *draft, work func(*write.Tx)
 	if d.err != nil {
 		return "", d.err
 	}
+	d.use(r.by)
 	given := *d
 	err := r.ledger.write(ctx, write.Grouped, func(t *write.Tx) error {
 		*d = given // the work may run again, and adds to the draft in place

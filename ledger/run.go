@@ -41,7 +41,7 @@ func (r Recorder) StartRun(ctx context.Context, spec RunSpec) (*Run, error) {
 	d.to(fold.Serves, spec.Goal, fold.KindGoal)
 	r.by.Run = d.id
 	inside := r
-	inside.by.Trigger = ""
+	inside.by.Trigger, inside.by.Uses = "", nil
 	_, err := r.createWith(ctx, d, func(t *write.Tx) error {
 		if record.Finished(t.Graph, d.id) {
 			return fmt.Errorf("run %q %w and has finished; choose another id", d.id, ErrExists)

@@ -19,23 +19,29 @@ type Effect struct {
 	Eval    fold.ID `json:"eval"` // that showed it, if one did
 }
 
-const notShown = "not shown"
+// The verdicts on an [Effect].
+const (
+	Met      = "met"
+	NotMet   = "not met"
+	NotShown = "not shown"
+)
 
 func verdict(met bool) string {
 	if met {
-		return "met"
+		return Met
 	}
-	return "not met"
+	return NotMet
 }
 
-func effects(g *fold.Graph, patch fold.Node) (list []Effect) {
+// Effects judges each expected effect of a patch by its evals.
+func Effects(g *fold.Graph, patch fold.Node) (list []Effect) {
 	expected := conditions.Effects.Of(patch, "expected_effects")
 	if patch.Kind != fold.KindPatch || len(expected) == 0 {
 		return nil
 	}
 	evals := conditions.Judges(g, patch.ID, fold.KindEval)
 	for _, c := range expected {
-		e := Effect{Expected: c.String(), Verdict: notShown, Shown: "the patch has no eval"}
+		e := Effect{Expected: c.String(), Verdict: NotShown, Shown: "the patch has no eval"}
 		if len(evals) > 0 {
 			e.Eval, e.Shown = evals[0].ID, "no eval speaks of it; the latest is "+string(evals[0].Status())
 			if score := evals[0].Text("score"); score != "" {
@@ -70,17 +76,20 @@ func shows(g *fold.Graph, c conditions.Condition, eval fold.Node, own []fold.Nod
 	}
 	before, known := earlierMetric(g, c.Name, eval, own)
 	if !known {
-		return notShown, fmt.Sprintf("%v, with no earlier value to compare", value)
+		return NotShown, fmt.Sprintf("%v, with no earlier value to compare", value)
 	}
 	shown = fmt.Sprintf("%v, and %v before", value, before)
 	better := eval.Text("metadata", "better", c.Name)
+	if better == "" && c.Name == "score" {
+		better = "higher"
+	}
 	switch {
 	case value == before:
 		return verdict(true), shown
 	case better == "higher" || better == "lower":
 		return verdict(value > before == (better == "higher")), shown
 	}
-	return notShown, shown + "; the eval does not say which way is better"
+	return NotShown, shown + "; the eval does not say which way is better"
 }
 
 // lookBack bounds the search for an earlier value, so that a story costs the same in any log.
@@ -95,7 +104,12 @@ func earlierMetric(g *fold.Graph, metric string, eval fold.Node, own []fold.Node
 			break
 		}
 		value, known := conditions.Metric(other, metric)
-		if known && other.Status() == fold.Passed && conditions.Counts(other) && !slices.ContainsFunc(own, func(n fold.Node) bool { return n.ID == other.ID }) {
+		if !known || other.Status() != fold.Passed || !conditions.Counts(other) || slices.ContainsFunc(own, func(n fold.Node) bool { return n.ID == other.ID }) {
+			continue
+		}
+		patch, _ := g.Node(TestedBy(g, other.ID))
+		undone := patch.Status() == fold.Rejected || StatusOf(patch) == Reverted
+		if !undone && (metric != "score" || seriesName(other) == seriesName(eval)) {
 			return value, true
 		}
 	}

@@ -39,6 +39,27 @@ func (f Fact) origin(g *fold.Graph) fold.Origin {
 	return origin
 }
 
+func (f Fact) isTaughtBy(g *fold.Graph, run fold.ID) bool {
+	return f.origin(g).RunID == run || slices.Contains(f.DerivedFrom, string(run))
+}
+
+// UsesFact reports whether a relation says that its node rests on a fact. Its other end is the fact's id, and no node.
+func UsesFact(r fold.Relation) bool {
+	return r.Rel == fold.DependsOn && string(rawjson.Member(r.Props, "fact")) == "true"
+}
+
+// lookUp asks the options for a fact that a node used.
+func (w *walker) lookUp(id fold.ID) {
+	_, known := w.facts[id]
+	if known || w.opts.Used == nil {
+		return
+	}
+	f, found := w.opts.Used(id)
+	if found {
+		w.facts[id] = f
+	}
+}
+
 // require returns the node with an id, or else the fact with that id in the form of a node.
 func (o Options) require(g *fold.Graph, id fold.ID) (fold.Node, fold.Origin, error) {
 	if _, isNode := g.Kind(id); !isNode {
@@ -53,10 +74,6 @@ func (o Options) require(g *fold.Graph, id fold.ID) (fold.Node, fold.Origin, err
 
 // factLinks lists what a run taught, or where a fact came from and what became of it.
 func (w *walker) factLinks(root fold.ID) (links []link) {
-	w.facts = map[fold.ID]Fact{}
-	for _, f := range w.opts.Facts {
-		w.facts[f.ID] = f
-	}
 	for _, f := range w.opts.Facts {
 		run := f.origin(w.g).RunID
 		switch {
@@ -73,7 +90,7 @@ func (w *walker) factLinks(root fold.ID) (links []link) {
 			}
 		case f.Supersedes == root:
 			links = append(links, link{to: f.ID, role: role(fold.Supersedes, true), rel: fold.Supersedes, incoming: true, section: sectionWork, leaf: true})
-		case run == root || slices.Contains(f.DerivedFrom, string(root)):
+		case f.isTaughtBy(w.g, root):
 			links = append(links, link{to: f.ID, role: "taught", section: sectionTaught, leaf: true})
 		}
 	}
@@ -82,9 +99,18 @@ func (w *walker) factLinks(root fold.ID) (links []link) {
 
 // describe is [Describe] for a node or a fact.
 func (w *walker) describe(id fold.ID) Brief {
-	b := Describe(w.g, w.node(id))
-	if f, ok := w.facts[id]; ok && b.Kind == kindFact {
-		b.Origin = f.origin(w.g)
+	b := Describe(w.g, w.peek(id))
+	f, isFact := w.facts[id]
+	if !isFact || b.Kind != kindFact {
+		return b
+	}
+	b.Origin = f.origin(w.g)
+	reverted := w.doubts.About(f.DerivedFrom)
+	if reverted != nil {
+		b.Facts = append(b.Facts, Doubt(reverted))
 	}
 	return b
 }
+
+// Run returns the run that taught the fact, or the empty id.
+func (f Fact) Run(g *fold.Graph) fold.ID { return f.origin(g).RunID }

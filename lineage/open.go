@@ -1,17 +1,22 @@
 package lineage
 
-import "github.com/foldlog/foldlog/fold"
+import (
+	"slices"
+
+	"github.com/foldlog/foldlog/fold"
+)
 
 // IsOpen reports whether a node still calls for work. A goal or a task does while
 // it is open, in progress or blocked. A failure does until a promoted patch or a
 // finished task addresses it, or until all the work that it blocks is closed.
+// Reverting its fix opens it again, whatever was closed before that.
 // Nothing that is stale or withdrawn is open.
 func IsOpen(g *fold.Graph, node fold.Node) bool {
 	if node.Stale || node.Tombstoned {
 		return false
 	}
 	if node.Kind == fold.KindFailure {
-		return !isFixed(g, node.ID) && !blocksOnlyClosedWork(g, node.ID)
+		return isUnfixed(g, node.ID)
 	}
 	return isPursued(node)
 }
@@ -21,21 +26,34 @@ func isPursued(work fold.Node) bool {
 	return !work.Stale && !work.Tombstoned && (status == fold.Open || status == fold.InProgress || status == fold.Blocked)
 }
 
-func isFixed(g *fold.Graph, failure fold.ID) bool {
+func isUnfixed(g *fold.Graph, failure fold.ID) bool {
+	var fixes []fold.Node
+	var undoing []fold.ID
+	reopened := 0 // the place in the log of the last revert
 	for edge := range g.In(failure) {
 		if edge.Rel != fold.Addresses {
 			continue
 		}
 		fix, _ := g.Node(edge.From)
-		if !fix.Tombstoned && (fix.Status() == fold.Promoted || fix.Status() == fold.Done) {
-			return true
+		revert, reverted := RevertOf(g, fix)
+		if reverted {
+			reopened, undoing = max(reopened, revert.Origin.Seq), append(undoing, revert.By)
+		} else if !fix.Tombstoned {
+			fixes = append(fixes, fix)
 		}
 	}
-	return false
+	fixed := slices.ContainsFunc(fixes, func(fix fold.Node) bool {
+		if fix.Status() == fold.Done {
+			return changedAfter(g, fix, reopened)
+		}
+		return fix.Status() == fold.Promoted && !slices.Contains(undoing, fix.ID)
+	})
+	return !fixed && !blocksOnlyClosedWork(g, failure, reopened)
 }
 
-func blocksOnlyClosedWork(g *fold.Graph, failure fold.ID) bool {
-	blocks := false
+// blocksOnlyClosedWork also wants some of that work to have been closed after a place in the log.
+func blocksOnlyClosedWork(g *fold.Graph, failure fold.ID, after int) bool {
+	closed := false
 	for edge := range g.Out(failure) {
 		if edge.Rel != fold.Blocks {
 			continue
@@ -44,7 +62,11 @@ func blocksOnlyClosedWork(g *fold.Graph, failure fold.ID) bool {
 		if isPursued(work) {
 			return false
 		}
-		blocks = true
+		closed = closed || work.Stale || work.Tombstoned || changedAfter(g, work, after)
 	}
-	return blocks
+	return closed
+}
+
+func changedAfter(g *fold.Graph, node fold.Node, seq int) bool {
+	return seq == 0 || Settled(g, node).Seq > seq
 }

@@ -86,6 +86,10 @@ func (r *Report) outline() []entry {
 		o.branch(section.Subtree, 1)
 	}
 	o.expectations(r)
+	if r.Usage != nil {
+		o.add(heading, 0, "Usage")
+		o.add(item, 1, "%s", r.Usage)
+	}
 	o.history(r)
 	if len(r.Root.Artifacts) > 0 {
 		o.add(heading, 0, "Artifacts")
@@ -237,6 +241,8 @@ func changeVerb(c fold.Change) string {
 		return "marked stale"
 	case c.Op == "TombstoneNode":
 		return "withdrawn"
+	case status != "" && rawjson.Member(c.Data, "reverted") != nil:
+		return string(Reverted)
 	case status != "":
 		return status
 	case c.Kind == "state.saved":

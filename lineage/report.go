@@ -7,6 +7,7 @@ package lineage
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -25,6 +26,7 @@ type Report struct {
 	History      []fold.Change   `json:"history"`
 	Why          []Section       `json:"why"`
 	Effects      []Effect        `json:"effects,omitempty"` // of a patch
+	Usage        *Usage          `json:"usage,omitempty"`   // of a run or a goal, if any is known
 
 	brief Brief
 	all   bool // text is not to be shortened
@@ -93,6 +95,10 @@ type Options struct {
 	StoryOnly bool
 	// Facts are those that bear on the story, oldest first: what its run taught, or the versions of its fact.
 	Facts []Fact
+	// Used looks up a fact that a node of the story says it used.
+	Used func(id fold.ID) (Fact, bool)
+	// Prices is called if a run or a goal has model calls to price.
+	Prices func() Prices
 }
 
 // Why tells the story of a node.
@@ -105,24 +111,41 @@ func (o Options) Why(g *fold.Graph, id fold.ID) (*Report, error) {
 		return nil, err
 	}
 	r := &Report{
-		Root: root, History: g.History(id), RelatedNodes: []fold.Node{}, brief: Describe(g, root), all: o.All,
+		Root: root, History: g.History(id), RelatedNodes: []fold.Node{}, all: o.All,
 		Incoming: slices.AppendSeq([]fold.Relation{}, g.In(id)), Outgoing: slices.AppendSeq([]fold.Relation{}, g.Out(id)),
 	}
-	r.Origin, r.brief.Origin = origin, origin
-	if root.Kind == kindFact && root.Text("title") == "" && len(r.brief.Title) > titleLimit { // a text, and no heading
-		r.brief.Title, r.brief.Details = "", []string{r.brief.Title}
-	}
+	r.Origin = origin
 	if run, ok := g.Run(id); ok {
 		r.Run = &run
 	} else if run, ok := g.Run(r.Origin.RunID); ok {
 		r.Run = &run
 	}
-	w := &walker{g: g, opts: o, nodes: map[fold.ID]fold.Node{id: root}, told: map[fold.ID]bool{id: true}}
+	w := newWalker(g, o, root)
+	r.brief = w.describe(id)
+	if root.Kind == kindFact && root.Text("title") == "" && len(r.brief.Title) > titleLimit { // a text, and no heading
+		r.brief.Title, r.brief.Details = "", []string{r.brief.Title}
+	}
 	if !o.StoryOnly {
 		w.relate(r)
 	}
-	r.Why, r.Effects = w.story(r), effects(g, root)
+	r.Why, r.Effects = w.story(r), Effects(g, root)
+	r.Usage = o.usage(g, root)
 	return r, g.Err()
+}
+
+func (o Options) usage(g *fold.Graph, root fold.Node) *Usage {
+	if root.Kind != fold.KindRun && root.Kind != fold.KindGoal || !hasAny(g, fold.KindModelCall) {
+		return nil
+	}
+	var prices Prices
+	if o.Prices != nil {
+		prices = o.Prices()
+	}
+	usage := UsageOf(g, root.ID, prices)
+	if usage.Usage == (fold.Usage{}) && usage.KnownCost == 0 {
+		return nil
+	}
+	return &usage
 }
 
 // relate fills in the nodes at the other ends of a report's edges.
@@ -130,7 +153,8 @@ func (w *walker) relate(r *Report) {
 	for _, edge := range slices.Concat(r.Incoming, r.Outgoing) {
 		for _, end := range [...]fold.ID{edge.From, edge.To} {
 			_, known := w.nodes[end]
-			if !known && w.node(end).Kind != "" {
+			_, isNode := w.g.Kind(end)
+			if !known && isNode {
 				r.RelatedNodes = append(r.RelatedNodes, w.node(end))
 			}
 		}
@@ -140,7 +164,7 @@ func (w *walker) relate(r *Report) {
 
 // Describe returns a node in a few words.
 func Describe(g *fold.Graph, node fold.Node) Brief {
-	b := Brief{ID: node.ID, Kind: node.Kind, Status: statusOf(node), Title: node.Title()}
+	b := Brief{ID: node.ID, Kind: node.Kind, Status: StatusOf(node), Title: node.Title()}
 	b.Origin, _ = g.Origin(node.ID)
 	fact := func(label, value string) {
 		if value != "" {
@@ -162,6 +186,13 @@ func Describe(g *fold.Graph, node fold.Node) Brief {
 		b.Title = ""
 		fact("by ", strings.Trim(node.Text("decided_by", "kind")+":"+node.Text("decided_by", "id"), ":"))
 		detail("", node.Text("reason"))
+	case fold.KindPatch:
+		fact("undoes ", string(Undoes(g, node.ID)))
+	case fold.KindModelCall:
+		used := node.Usage()
+		if used.InputTokens > 0 || used.OutputTokens > 0 {
+			fact("", fmt.Sprintf("%d tokens in, %d out", used.InputTokens, used.OutputTokens))
+		}
 	case fold.KindFile:
 		if string(node.ID) == "file:"+b.Title {
 			b.Title = ""
@@ -193,17 +224,4 @@ func Describe(g *fold.Graph, node fold.Node) Brief {
 		fact("withdrawn: ", cmp.Or(node.Text("tombstone_reason"), "yes"))
 	}
 	return b
-}
-
-// statusOf returns a node's status. A tool call has none, so its success or failure stands in.
-func statusOf(node fold.Node) fold.Status {
-	if node.Kind == fold.KindToolCall {
-		switch node.Text("success") {
-		case "true":
-			return "Succeeded"
-		case "false":
-			return fold.Failed
-		}
-	}
-	return node.Status()
 }

@@ -96,7 +96,7 @@ func (w *walker) siblings(node fold.Node, run *fold.Run) (links []link) {
 			add(i, "preceded by")
 		case k == fold.KindTask && task < 0 && i < at:
 			add(i, "planned as")
-		case k == fold.KindToolCall && statusOf(w.node(made[i])) != fold.Failed:
+		case k == fold.KindToolCall && StatusOf(w.node(made[i])) != fold.Failed:
 		case k == fold.KindToolCall && i < at:
 			add(i, "preceded by")
 		case k == fold.KindToolCall:

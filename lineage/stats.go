@@ -3,8 +3,9 @@ package lineage
 import (
 	"cmp"
 	"fmt"
-	"iter"
+	"maps"
 	"slices"
+	"time"
 
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/fold"
@@ -16,14 +17,26 @@ type TrackRecord struct {
 	Runs     int                 `json:"runs"`
 	OpenRuns int                 `json:"open_runs"`
 	Patches  map[fold.Status]int `json:"patches"`
-	Evals    map[fold.Status]int `json:"evals"`
-	// PromotionRate is the share promoted of the patches that were promoted or
-	// rejected, and EvalPassRate the share passed of the evals that passed,
+	Reverted int                 `json:"reverted"`
+	// Undoing counts the patches that undo a reverted one. They are neither a success nor a failure.
+	Undoing int                 `json:"undoing"`
+	Evals   map[fold.Status]int `json:"evals"`
+	// PromotionRate is the share that stands promoted of the other patches that were promoted,
+	// rejected or reverted. EvalPassRate is the share passed of the evals that passed,
 	// failed or met an error. Each is nil if there are none.
 	PromotionRate *float64 `json:"promotion_rate"`
 	EvalPassRate  *float64 `json:"eval_pass_rate"`
 	// Trend cuts those patches into up to five even periods, oldest first.
-	Trend []Period `json:"trend"`
+	Trend  []Period     `json:"trend"`
+	Scores []ScoreTrend `json:"scores"`
+	Usage  Usage        `json:"usage"`
+	Groups []Group      `json:"groups,omitzero"`
+}
+
+// Group is the track record of one goal, model or day. The empty key stands for the work that has none.
+type Group struct {
+	Key string `json:"key"`
+	TrackRecord
 }
 
 // Period is a stretch of patches in log order.
@@ -34,122 +47,148 @@ type Period struct {
 	Promoted int   `json:"promoted"`
 }
 
+// StatsOptions chooses the work that a track record counts. The zero value is all of it.
+type StatsOptions struct {
+	Goal fold.ID
+	Span
+	// By asks for groups: "goal", "model" or "day". A run counts for each goal that
+	// it worked for, and a run and its work for each model that it called. A call counts once.
+	By     string
+	Prices Prices
+}
+
 // Stats returns the track record of a goal, or with an empty id that of the whole agent.
 func Stats(g *fold.Graph, goal fold.ID) (TrackRecord, error) {
-	t := TrackRecord{Goal: goal, Patches: map[fold.Status]int{}, Evals: map[fold.Status]int{}, Trend: []Period{}}
-	work, err := workFor(g, goal)
+	return StatsOptions{Goal: goal}.Stats(g)
+}
+
+// Stats returns the track record with these options.
+func (o StatsOptions) Stats(g *fold.Graph) (TrackRecord, error) {
+	goals := GoalsIn(g)
+	keysOf, err := groupingBy(o.By, goals)
 	if err != nil {
-		return t, err
+		return TrackRecord{}, err
 	}
-	newest := g.Newest
-	if goal != "" {
-		newest = func(kind string) iter.Seq[fold.Node] { return slices.Values(newestAmong(g, work, kind)) }
+	work, err := o.work(goals)
+	if err != nil {
+		return TrackRecord{}, err
 	}
-	for run := range g.Runs() {
-		if goal == "" || work[run.ID] {
-			if t.Runs++; run.Finished == nil {
-				t.OpenRuns++
+	whole, groups := newCounter(g, o.Prices), map[string]*counter{}
+	countersOf := func(node fold.Node) []*counter {
+		counters := []*counter{whole}
+		for _, key := range keysOf(node) {
+			if groups[key] == nil {
+				groups[key] = newCounter(g, o.Prices)
+			}
+			counters = append(counters, groups[key])
+		}
+		return counters
+	}
+	for run := range work.Runs() {
+		for _, c := range countersOf(fold.Node{ID: run.ID, Kind: fold.KindRun}) {
+			c.addRun(run)
+		}
+	}
+	for _, kind := range [...]string{fold.KindPatch, fold.KindEval, fold.KindModelCall} {
+		for node := range work.Newest(kind) {
+			for _, c := range countersOf(node) {
+				c.add(node)
 			}
 		}
 	}
-	for eval := range newest(fold.KindEval) {
-		if !eval.Tombstoned {
-			t.Evals[eval.Status()]++
-		}
-	}
-	var settled []Period
-	for patch := range newest(fold.KindPatch) {
-		if patch.Tombstoned {
-			continue
-		}
-		t.Patches[patch.Status()]++
-		origin, _ := g.Origin(patch.ID)
-		if one := (Period{SinceMS: origin.TimeMS, UntilMS: origin.TimeMS, Patches: 1}); patch.Status() == fold.Rejected {
-			settled = append(settled, one)
-		} else if one.Promoted = 1; patch.Status() == fold.Promoted {
-			settled = append(settled, one)
-		}
-	}
-	slices.Reverse(settled)
-	t.PromotionRate = rate(t.Patches[fold.Promoted], len(settled))
-	t.EvalPassRate = rate(t.Evals[fold.Passed], t.Evals[fold.Passed]+t.Evals[fold.Failed]+t.Evals[fold.Errored])
-	periods := max(1, min(5, len(settled)/5))
-	for i, one := range settled {
-		if i*periods/len(settled) == len(t.Trend) {
-			t.Trend = append(t.Trend, Period{SinceMS: one.SinceMS})
-		}
-		p := &t.Trend[len(t.Trend)-1]
-		p.UntilMS, p.Patches, p.Promoted = one.UntilMS, p.Patches+1, p.Promoted+one.Promoted
+	t := whole.finish(o.Span)
+	t.Goal = o.Goal
+	if o.By != "" {
+		t.Groups = o.groups(groups)
 	}
 	return t, g.Err()
 }
 
-// newestAmong reads only the given nodes of a kind, newest first, so that a goal does not pay for the work of others.
-func newestAmong(g *fold.Graph, ids map[fold.ID]bool, kind string) (nodes []fold.Node) {
-	seqs := map[fold.ID]int{}
-	for id := range ids {
-		if k, _ := g.Kind(id); k == kind {
-			node, _ := g.Node(id)
-			origin, _ := g.Origin(id)
-			nodes, seqs[id] = append(nodes, node), origin.Seq
-		}
+func (o StatsOptions) work(goals *Goals) (*Work, error) {
+	if !o.Until.IsZero() && o.Until.Before(o.Since) {
+		return nil, fmt.Errorf("%w period: it ends before it starts", eventlog.ErrInvalid)
 	}
-	slices.SortFunc(nodes, func(a, b fold.Node) int { return cmp.Or(seqs[b.ID]-seqs[a.ID], cmp.Compare(b.ID, a.ID)) })
-	return nodes
+	if o.Goal == "" {
+		return WorkIn(goals.g, o.Span), nil
+	}
+	return workForGoal(goals, o.Goal, o.Span)
 }
 
-func rate(part, whole int) *float64 {
-	if whole == 0 {
-		return nil
+func (o StatsOptions) groups(counters map[string]*counter) []Group {
+	groups := []Group{}
+	for _, key := range slices.Sorted(maps.Keys(counters)) {
+		group := Group{key, counters[key].finish(Span{})}
+		group.Goal = o.Goal
+		if o.By == "goal" {
+			group.Goal = fold.ID(key)
+		}
+		groups = append(groups, group)
 	}
-	return new(float64(part) / float64(whole))
+	return groups
 }
 
-// workFor returns what serves or advances a goal, at any remove, with its evals and the runs that made it.
-func workFor(g *fold.Graph, goal fold.ID) (map[fold.ID]bool, error) {
-	if goal == "" {
-		return nil, nil
+// grouping returns the keys of the groups that a node counts in. Of a run it is given only the id and the kind.
+type grouping func(fold.Node) []string
+
+func groupingBy(name string, goals *Goals) (grouping, error) {
+	switch name {
+	case "":
+		return func(fold.Node) []string { return nil }, nil
+	case "goal":
+		return byGoal(goals), nil
+	case "model":
+		return byModel(goals.g), nil
+	case "day":
+		return byDay(goals.g), nil
 	}
-	if node, err := g.Require(goal); err != nil {
-		return nil, err
-	} else if node.Kind != fold.KindGoal {
-		return nil, fmt.Errorf("%w goal %q: its kind is %s", eventlog.ErrInvalid, goal, node.Kind)
-	}
-	work, runs, queue := map[fold.ID]bool{}, map[fold.ID]bool{}, []fold.ID{goal}
-	add := func(id fold.ID) {
-		if !work[id] {
-			work[id], queue = true, append(queue, id)
-		}
-	}
-	for ; len(queue) > 0; queue = queue[1:] {
-		id := queue[0]
-		for r := range g.In(id) {
-			if r.Rel == fold.Serves || r.Rel == fold.Advances {
-				add(r.From)
-			}
-		}
-		for r := range g.Out(id) {
-			if r.Rel == fold.ValidatedBy {
-				add(r.To)
-			}
-		}
-		for made := range g.Made(id) {
-			if kind, _ := g.Kind(made); (kind == fold.KindPatch || kind == fold.KindEval) && !hasOwnGoal(g, made) {
-				add(made)
-			}
-		}
-		if origin, ok := g.Origin(id); ok && id != goal {
-			runs[origin.RunID] = true
-		}
-	}
-	for run := range runs {
-		work[run] = true
-	}
-	return work, nil
+	return nil, fmt.Errorf("%w grouping %.40q: use goal, model or day", eventlog.ErrInvalid, name)
 }
 
-// hasOwnGoal reports a patch that names its goal, or an eval that follows its patch's.
-func hasOwnGoal(g *fold.Graph, id fold.ID) bool {
-	return slices.ContainsFunc(slices.Collect(g.Out(id)), func(r fold.Relation) bool { return r.Rel == fold.Advances }) ||
-		slices.ContainsFunc(slices.Collect(g.In(id)), func(r fold.Relation) bool { return r.Rel == fold.ValidatedBy })
+func byGoal(goals *Goals) grouping {
+	return func(node fold.Node) (keys []string) {
+		for _, goal := range goals.all(node.ID) {
+			keys = append(keys, string(goal))
+		}
+		return orNone(keys)
+	}
+}
+
+func byModel(g *fold.Graph) grouping {
+	called := map[fold.ID][]string{"": nil}
+	return func(node fold.Node) []string {
+		if node.Kind == fold.KindModelCall {
+			return []string{node.Text("model")}
+		}
+		run := node.ID
+		if node.Kind != fold.KindRun {
+			origin, _ := g.Origin(node.ID)
+			run = origin.RunID
+		}
+		models, known := called[run]
+		if known {
+			return orNone(models)
+		}
+		for call := range madeOfKind(g, run, fold.KindModelCall) {
+			if !call.Tombstoned && !slices.Contains(models, call.Text("model")) {
+				models = append(models, call.Text("model"))
+			}
+		}
+		called[run] = models
+		return orNone(models)
+	}
+}
+
+func byDay(g *fold.Graph) grouping {
+	return func(node fold.Node) []string {
+		run, _ := g.Run(node.ID)
+		ms := cmp.Or(run.Started.TimeMS, dateOf(g, node))
+		return []string{time.UnixMilli(ms).UTC().Format(time.DateOnly)}
+	}
+}
+
+func orNone(keys []string) []string {
+	if len(keys) == 0 {
+		return []string{""}
+	}
+	return keys
 }

@@ -65,6 +65,17 @@ func role(rel string, incoming bool) string {
 	return words
 }
 
+// roleOf is [role] for a relation at hand.
+func roleOf(r fold.Relation, incoming bool) string {
+	switch {
+	case UsesFact(r) && incoming:
+		return "used by"
+	case UsesFact(r):
+		return "used"
+	}
+	return role(r.Rel, incoming)
+}
+
 type walker struct {
 	g     *fold.Graph
 	opts  Options
@@ -72,6 +83,19 @@ type walker struct {
 	facts map[fold.ID]Fact
 	told  map[fold.ID]bool
 	rest  []Section // of chains that passed maxNesting
+
+	doubts *Doubts
+}
+
+func newWalker(g *fold.Graph, o Options, root fold.Node) *walker {
+	w := &walker{
+		g: g, opts: o, doubts: DoubtsIn(g),
+		nodes: map[fold.ID]fold.Node{root.ID: root}, facts: map[fold.ID]Fact{}, told: map[fold.ID]bool{root.ID: true},
+	}
+	for _, f := range o.Facts {
+		w.facts[f.ID] = f
+	}
+	return w
 }
 
 func (w *walker) node(id fold.ID) fold.Node {
@@ -105,6 +129,8 @@ func (w *walker) story(r *Report) []Section {
 	if r.Run != nil && r.Run.ID == r.Root.ID {
 		links = append(links, w.made(r.Root.ID)...)
 	}
+	links = append(w.unlinked(r, links), links...)
+	links = append(links, w.heldCreations(r.Root.ID)...)
 	links = append(links, w.factLinks(r.Root.ID)...)
 	bySection := map[string][]link{}
 	for _, l := range links {
@@ -128,6 +154,20 @@ func (w *walker) story(r *Report) []Section {
 	return slices.DeleteFunc(append(story, w.rest...), func(s Section) bool { return len(s.Steps) == 0 })
 }
 
+// unlinked lists the steps between a run and a goal that only the run's commit names.
+func (w *walker) unlinked(r *Report, known []link) (links []link) {
+	if r.Root.Kind == fold.KindGoal {
+		for _, run := range w.g.UnlinkedRuns(r.Root.ID) {
+			links = append(links, link{to: run, role: role(fold.Serves, true), incoming: true, section: sectionWork, leaf: true})
+		}
+	}
+	isRun := r.Run != nil && r.Run.ID == r.Root.ID
+	if isRun && r.Run.Goal != "" && !slices.ContainsFunc(known, func(l link) bool { return l.to == r.Run.Goal }) {
+		links = append(links, link{to: r.Run.Goal, role: role(fold.Serves, false), section: sectionWhy})
+	}
+	return links
+}
+
 func (w *walker) madeIn(id fold.ID) fold.ID {
 	origin, _ := w.g.Origin(id)
 	return origin.RunID
@@ -137,9 +177,16 @@ func (w *walker) madeIn(id fold.ID) fold.ID {
 // a patch's story names its goal, and not the goal's other patches.
 func (w *walker) links(node fold.Node, incoming iter.Seq[fold.Relation], root bool) (links []link) {
 	for r := range w.g.Out(node.ID) {
-		l := link{to: r.To, role: role(r.Rel, false), rel: r.Rel, section: sectionWhy}
+		l := link{to: r.To, role: roleOf(r, false), rel: r.Rel, section: sectionWhy}
 		kind, _ := w.g.Kind(r.To)
 		switch {
+		case UsesFact(r):
+			w.lookUp(r.To)
+			l.leaf = true
+		case r.Rel == fold.Supersedes && isUndoneBy(w.g, r.To, node.ID):
+			l.role = "undoes"
+		case r.Rel == fold.RejectedBy && string(r.To) == node.Text("reverted", "decision"):
+			l.role, l.section = "reverted by", sectionDecision
 		case r.Rel == fold.ValidatedBy:
 			l.section = sectionEvidence
 		case r.Rel == fold.ApprovedBy || r.Rel == fold.RejectedBy || r.Rel == fold.References && kind == fold.KindDecision:
@@ -155,15 +202,22 @@ func (w *walker) links(node fold.Node, incoming iter.Seq[fold.Relation], root bo
 		return links
 	}
 	for r := range incoming {
-		l := link{to: r.From, role: role(r.Rel, true), rel: r.Rel, incoming: true, section: sectionWork, leaf: true}
+		l := link{to: r.From, role: roleOf(r, true), rel: r.Rel, incoming: true, section: sectionWork, leaf: true}
 		switch r.Rel {
 		case fold.Explains, fold.Observes:
 			l.section, l.leaf = sectionEvidence, false
 		case fold.ValidatedBy, fold.ApprovedBy, fold.RejectedBy:
 			l.section, l.leaf = sectionWhy, false
 		case fold.References:
-			if node.Kind == fold.KindDecision {
+			kind, _ := w.g.Kind(r.From)
+			if kind == fold.KindApproval {
+				l.role, l.section, l.leaf = roleHeld, sectionDecision, false
+			} else if node.Kind == fold.KindDecision {
 				l.section, l.leaf = sectionWhy, false
+			}
+		case fold.Supersedes:
+			if isUndoneBy(w.g, node.ID, r.From) {
+				l.role = "undone by"
 			}
 		case fold.Addresses:
 			l.leaf = !root
@@ -199,11 +253,11 @@ func (w *walker) choose(links []link) (b Subtree) {
 	b.Steps = []Step{}
 	for _, key := range order {
 		list := members[key]
-		crowd := len(list) > crowded && !w.opts.All
+		crowd := len(list) > crowded && !w.opts.All && key.role != roleHeld
 		if crowd {
 			c := Crowd{Role: key.role, Kind: key.kind, Total: len(list), Statuses: map[fold.Status]int{}, Omitted: len(list) - newestFew}
 			for _, l := range list {
-				if status := statusOf(w.peek(l.to)); status != "" {
+				if status := StatusOf(w.peek(l.to)); status != "" {
 					c.Statuses[status]++
 				}
 			}

@@ -21,8 +21,8 @@ var layers = map[string][]string{
 	"lineage":     {"eventlog", "fold"},
 	"gitstore":    {"eventlog"},
 	"conformance": {"eventlog", "fold", "gitstore"},
-	"ledger":      {"eventlog", "fold", "gitstore"},
-	"memory":      {"eventlog", "fold", "gitstore", "ledger"},
+	"ledger":      {"eventlog", "fold", "lineage", "gitstore"},
+	"memory":      {"eventlog", "fold", "lineage", "gitstore", "ledger"},
 	"pgstore":     {"eventlog"},
 	"fixtures":    {},
 }

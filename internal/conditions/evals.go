@@ -77,6 +77,12 @@ func hasWord(text, word string) bool {
 	return false
 }
 
+// Score returns an eval's own score, if it has one.
+func Score(eval fold.Node) (value float64, known bool) {
+	value, err := strconv.ParseFloat(string(rawjson.Member(eval.Props, "score")), 64)
+	return value, err == nil
+}
+
 // Metric returns a number that an eval measured: the metadata's key of that
 // name, or the score if the metric is called score or metadata.metric names it.
 func Metric(eval fold.Node, metric string) (value float64, known bool) {

@@ -26,6 +26,7 @@ const (
 	Policies       = Rules + "/policies.toml"
 	Packs          = Rules + "/packs"
 	AllowedSecrets = Rules + "/allowed-secrets"
+	Prices         = Rules + "/prices.toml"
 	Config         = Rules + "/config.toml"
 	Lease          = Rules + "/lease"
 	Head           = Rules + "/HEAD"

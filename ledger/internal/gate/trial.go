@@ -147,6 +147,9 @@ func (t *Trial) checkRelation(op envelope.Op, fromKind string) error {
 		return nil
 	}
 	words, rel, toKind := t.Rules.Vocabulary, string(op.Label), t.kind(op.To)
+	if fromKind != "" && record.UsesFact(op) {
+		return record.CheckID("fact", string(op.To))
+	}
 	if fromKind == "" || toKind == "" {
 		_, fromErr := t.node(fold.ID(op.ID))
 		_, toErr := t.node(fold.ID(op.To))

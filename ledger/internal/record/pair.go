@@ -22,6 +22,7 @@ type Author struct {
 	Run     fold.ID   // empty outside any run
 	Trigger string    // the event that a behavior responds to
 	At      time.Time // the zero time means now
+	Uses    *[]string // the facts that new nodes rest on; a pointer, so that authors compare
 	Late    bool      // the run may have finished
 }
 

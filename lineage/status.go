@@ -1,0 +1,69 @@
+package lineage
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/internal/conditions"
+	"github.com/foldlog/foldlog/internal/rawjson"
+)
+
+// StatusOf returns a node's status as reads give it. A tool call has none, so its
+// success or failure stands in, and a patch that was taken back is [Reverted].
+func StatusOf(node fold.Node) fold.Status {
+	status := node.Status()
+	switch {
+	case status == fold.Stale && node.Kind == fold.KindPatch && node.Text("reverted", "decision") != "":
+		return Reverted
+	case node.Kind != fold.KindToolCall:
+		return status
+	case node.Text("success") == "true":
+		return "Succeeded"
+	case node.Text("success") == "false":
+		return fold.Failed
+	}
+	return status
+}
+
+// Settled returns the event that gave a node its present status.
+func Settled(g *fold.Graph, node fold.Node) fold.Origin {
+	var settled fold.Origin
+	for change := range g.Recent(node.ID) {
+		if !rawjson.IsObject(change.Data) {
+			continue
+		}
+		status, sets := rawjson.Text(change.Data, "status")
+		if sets && fold.Status(status) != node.Status() {
+			break
+		}
+		if sets || change.Op == "CreateNode" {
+			settled = change.Origin
+		}
+	}
+	return settled
+}
+
+// Reason says why a patch has its present status: the reason that was given with
+// it, or else that of its latest decision, if that agrees with the status.
+func Reason(g *fold.Graph, patch fold.Node) string {
+	reason := patch.Text("status_reason")
+	if reason != "" {
+		return reason
+	}
+	agreeing := map[fold.Status]fold.Status{fold.Promoted: fold.Approved, fold.Approved: fold.Approved, fold.Rejected: fold.Rejected}[patch.Status()]
+	decisions := conditions.Judges(g, patch.ID, fold.KindDecision)
+	if len(decisions) > 0 && decisions[0].Status() == agreeing {
+		return decisions[0].Text("reason")
+	}
+	evals := conditions.Judges(g, patch.ID, fold.KindEval)
+	if patch.Status() == fold.Rejected && len(evals) > 0 && evals[0].Status() == fold.Failed {
+		return cmp.Or(evals[0].Text("metadata", "reason"), "it failed "+evals[0].Title())
+	}
+	return ""
+}
+
+// Cause returns what a failure says went wrong: its summary, or else its title.
+func Cause(failure fold.Node) string {
+	return cmp.Or(strings.TrimSpace(failure.Summary()), failure.Title())
+}
