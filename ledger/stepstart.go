@@ -219,6 +219,7 @@ func (s *starting) create(replayed bool) error {
 	}
 	d.props, d.vetted[0], d.files = props, props, files
 	d.links = append(d.links, attachBody(d.id, step.Input, files)...)
+	d.use(s.by)
 	return d.stage(s.t, s.by)
 }
 

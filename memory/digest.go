@@ -35,10 +35,15 @@ func (m *Memory) digest(ctx context.Context, stream eventlog.Reader) (page []byt
 	}
 	end, err := stream.Read(ctx, eventlog.Facts, eventlog.Cursor{}, func(eventlog.Part) error { return nil })
 	mark := fmt.Sprintf("%s from facts.jsonl (%d:%08x). Edits are lost; delete this line to make the file your own. -->", digestMark, end.Offset, end.Sum)
-	if err != nil || end.Offset == 0 && len(old) == 0 || bytes.HasPrefix(old, []byte(mark)) && !isOutdated(old) {
+	if err != nil || end.Offset == 0 && len(old) == 0 || bytes.HasPrefix(old, []byte(mark)) && !isOutdated(old) && !m.revertedLately(ctx) {
+		return nil, err
+	}
+	doubts, err := m.doubts(ctx)
+	if err != nil {
 		return nil, err
 	}
 	err = m.indexed(ctx, stream, func(x *index) error {
+		x.doubts = doubts
 		page = []byte(mark + "\n" + x.expiryMark() + "\n" + x.digest())
 		return nil
 	})
@@ -66,7 +71,7 @@ func (x *index) digest() string {
 			if f.Text != f.Title && f.Text != "" {
 				b.WriteString(md(f.Text, 400) + " ")
 			}
-			notes := append([]string{cmp.Or(f.Entity, f.ID), f.Kind, day(f.TimeMS)}, f.Tags...)
+			notes := append([]string{cmp.Or(f.Entity, f.ID), f.Kind, day(f.TimeMS), f.Doubt()}, f.Tags...)
 			if f.ExpiresMS != 0 {
 				notes = append(notes, "expires "+day(f.ExpiresMS))
 			}

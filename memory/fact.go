@@ -44,6 +44,8 @@ type Fact struct {
 	ExpiresMS int64 `json:"expires_ms,omitempty"`
 	// Conflicts lists the other live versions, which two machines or branches wrote apart.
 	Conflicts []string `json:"conflicts,omitempty"`
+	// Review lists the patches of the run that taught it that were reverted since. It may no longer hold.
+	Review []ledger.ID `json:"review,omitempty"`
 	// Entity is the key, if this is a version of an entity.
 	Entity string `json:"entity,omitempty"`
 	// Extra has the fields that foldlog does not know, as they came.
@@ -59,6 +61,9 @@ func (f Fact) Headline() string {
 // fact returns a line as callers see it.
 func (x *index) fact(l *line) Fact {
 	f := l.Fact
+	if x.doubts != nil && l.class != classRetraction {
+		f.Review = x.doubts.About(l.DerivedFrom)
+	}
 	switch l.class {
 	case classEntity:
 		f.Kind, f.Entity, f.Title = "entity", l.key, cmp.Or(l.Title, l.key)

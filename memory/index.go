@@ -14,6 +14,7 @@ import (
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/internal/envelope"
 	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/lineage"
 	"github.com/foldlog/foldlog/memory/internal/cache"
 	"github.com/foldlog/foldlog/memory/internal/fulltext"
 )
@@ -73,10 +74,12 @@ type index struct {
 	db     *cache.DB
 	corpus *fulltext.Corpus
 	now    time.Time
+	past   past
+	doubts *lineage.Doubts // nil where no fact is returned
 }
 
 func (m *Memory) begin(db *cache.DB, write bool) *index {
-	x := &index{db: db, progress: cache.Begin[progress](db, write), now: time.Now()}
+	x := &index{db: db, progress: cache.Begin[progress](db, write), now: cmp.Or(m.past.time, time.Now()), past: m.past}
 	x.corpus = fulltext.Open(db, &x.Size, m.languages())
 	return x
 }
@@ -141,7 +144,9 @@ func (x *index) takeIn(ctx context.Context, stream eventlog.Reader, report repor
 		return eachLine(part, func(data []byte) error {
 			seen = stretch{seen.Lines + 1, crc32.Update(seen.Sum, crc32.IEEETable, data)}
 			if seen.Lines > x.Beyond.Lines {
-				x.add(data)
+				if x.past.has(data) {
+					x.add(data)
+				}
 				x.Beyond = seen
 			} else if seen.Lines == x.Beyond.Lines && seen != x.Beyond {
 				return eventlog.ErrReplaced

@@ -11,6 +11,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -27,6 +28,7 @@ type Memory struct {
 	recorder     ledger.Recorder
 	facts, nodes *cache.Cache
 	languages    func() []string // that the agent has added, in order
+	past         past
 }
 
 // indexVersion changes whenever the same lines would be indexed or stored differently.
@@ -93,7 +95,12 @@ func (m *Memory) empty(ctx context.Context) (bool, error) {
 
 // read answers from an index that has every line so far.
 func read[T any](ctx context.Context, m *Memory, f func(*index) (T, error)) (answer T, err error) {
+	doubts, err := m.doubts(ctx)
+	if err != nil {
+		return answer, err
+	}
 	err = m.indexed(ctx, m.ledger.Store(), func(x *index) (err error) {
+		x.doubts = doubts
 		answer, err = f(x)
 		return err
 	})
@@ -102,6 +109,9 @@ func read[T any](ctx context.Context, m *Memory, f func(*index) (T, error)) (ans
 
 // write appends the lines that f returns. No other writer comes between f's reading and the append.
 func (m *Memory) write(ctx context.Context, f func(*index) ([]*line, error)) error {
+	if !m.past.time.IsZero() {
+		return fmt.Errorf("%w: this is the memory of an earlier time", ledger.ErrReadOnly)
+	}
 	// Catching up first keeps a long rebuild from holding the store's lock.
 	if err := m.catchUp(ctx); err != nil {
 		return err

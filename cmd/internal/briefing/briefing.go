@@ -16,34 +16,28 @@ const (
 	MinBudget     = 300
 )
 
-// At returns the briefing as of an event or the end of a run, or of now if at is empty.
+// Of returns the briefing of a graph of the ledger, as of a moment, or of now if that is zero.
 // It is never longer than the budget, counted in UTF-16 units as the strictest hosts count.
 // Identity and skills are files, so they are always today's.
-func At(ctx context.Context, l *ledger.Ledger, at string, budget int) (string, error) {
-	return write(ctx, l, at, budget, time.Time{})
+func Of(ctx context.Context, l *ledger.Ledger, g *fold.Graph, moment time.Time, budget int) (string, error) {
+	return reader{g: g, until: moment}.write(ctx, l, budget, time.Time{})
 }
 
 // By is the briefing of now, for a caller that cannot wait. If the search index is not built by the
 // deadline, the facts are left out, and the next call goes on building it from there.
 func By(ctx context.Context, l *ledger.Ledger, deadline time.Time, budget int) (string, error) {
-	return write(ctx, l, "", budget, deadline)
-}
-
-func write(ctx context.Context, l *ledger.Ledger, at string, budget int, deadline time.Time) (string, error) {
-	if budget < MinBudget {
-		return "", fmt.Errorf("%w budget %d: it must be at least %d characters", ledger.ErrInvalid, budget, MinBudget)
-	}
 	g, err := l.Graph(ctx)
-	if err == nil && at != "" {
-		g, err = g.At(at)
-	}
 	if err != nil {
 		return "", err
 	}
-	r := reader{g: g, width: min(max(budget/40, min(120, budget/8), 60), 1000), most: budget/80 + 10}
-	if last, ok := g.EventAt(g.Events()); ok && at != "" {
-		r.until = last.Time()
+	return reader{g: g}.write(ctx, l, budget, deadline)
+}
+
+func (r reader) write(ctx context.Context, l *ledger.Ledger, budget int, deadline time.Time) (string, error) {
+	if budget < MinBudget {
+		return "", fmt.Errorf("%w budget %d: it must be at least %d characters", ledger.ErrInvalid, budget, MinBudget)
 	}
+	r.width, r.most = min(max(budget/40, min(120, budget/8), 60), 1000), budget/80+10
 	facts, entities := r.learned(ctx, l, deadline)
 	if err := ctx.Err(); err != nil {
 		return "", err
@@ -53,7 +47,7 @@ func write(ctx context.Context, l *ledger.Ledger, at string, budget int, deadlin
 		identity, skills, r.goals(), r.openRuns(), r.approvals(), r.failures(), r.tasks(),
 		r.outcomes(), r.rejections(), facts, entities,
 	}
-	return fit(r.preamble(l, budget), sections, budget), g.Err()
+	return fit(r.preamble(l, budget), sections, budget), r.g.Err()
 }
 
 // reader makes the sections.
@@ -70,7 +64,7 @@ func (r reader) preamble(l *ledger.Ledger, budget int) string {
 		title += " of agent " + quoteName(named.AgentID(), 40)
 	}
 	if !r.until.IsZero() {
-		title += " as of " + r.until.Format("2006-01-02 15:04 UTC")
+		title += " as of " + r.until.UTC().Format("2006-01-02 15:04 UTC")
 	}
 	source := "From foldlog"
 	if repo := l.Repo(); repo != nil && budget > 20*len(repo.Dir())+1000 {

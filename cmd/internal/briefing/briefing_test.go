@@ -41,7 +41,7 @@ func remember(t *testing.T, l *ledger.Ledger, note memory.Note) string {
 
 func brief(t *testing.T, l *ledger.Ledger, budget int) string {
 	t.Helper()
-	text, err := briefing.At(t.Context(), l, "", budget)
+	text, err := at(t, l, "", budget)
 	require.NoError(t, err)
 	require.LessOrEqual(t, len(utf16.Encode([]rune(text))), budget)
 	return text
@@ -130,7 +130,7 @@ func TestThePast(t *testing.T) {
 	record(t, l, story)
 	time.Sleep(2 * time.Millisecond) // facts are placed by the clock
 	remember(t, l, memory.Note{Text: "Billing now allows 80", Supersedes: old})
-	text, err := briefing.At(t.Context(), l, "r1", briefing.DefaultBudget)
+	text, err := at(t, l, "r1", briefing.DefaultBudget)
 	require.NoError(t, err)
 	assert.Contains(t, under(text, "Unfixed failures"), "f_slow")
 	assert.Contains(t, text, "The limit is 50")
@@ -140,11 +140,9 @@ func TestThePast(t *testing.T) {
 	g, err := l.Graph(t.Context())
 	require.NoError(t, err)
 	during, _ := g.Origin("p_stream")
-	text, err = briefing.At(t.Context(), l, during.EventID, briefing.DefaultBudget)
+	text, err = at(t, l, during.EventID, briefing.DefaultBudget)
 	require.NoError(t, err)
 	assert.Regexp(t, `^\n- r2, started .*: "stream"$`, under(text, "Open runs"))
-	_, err = briefing.At(t.Context(), l, "r9", briefing.DefaultBudget)
-	assert.ErrorIs(t, err, ledger.ErrNotFound)
 }
 
 func TestEveryBudgetIsKeptAndUsed(t *testing.T) {
@@ -162,7 +160,7 @@ func TestEveryBudgetIsKeptAndUsed(t *testing.T) {
 			assert.Regexp(t, `(?s)## Open goals \(\d+ of 41\).*## Open runs.*## Recent runs.*## Rejected.*## Facts, newest first \(\d+ of 40\).*There is more`, text)
 		}
 	}
-	_, err := briefing.At(t.Context(), l, "", briefing.MinBudget-1)
+	_, err := at(t, l, "", briefing.MinBudget-1)
 	assert.ErrorIs(t, err, ledger.ErrInvalid)
 }
 
@@ -231,4 +229,16 @@ func TestRealAgent(t *testing.T) {
 	assert.Contains(t, under(text, "Rejected, and why"), "of 50)\n- 2026-08-20 patch_run_day173_20260820T220908Z_1")
 	assert.Contains(t, under(text, "Facts"), "of 478)")
 	assert.Equal(t, 1, strings.Count(under(text, "Open tasks"), "\n- "), "its runtime closes no task, and all but one led to a judged patch")
+}
+
+// at returns the briefing as of an event or a run, or of now.
+func at(t *testing.T, l *ledger.Ledger, id string, budget int) (string, error) {
+	g := agenttest.Graph(t, l)
+	if id == "" {
+		return briefing.Of(t.Context(), l, g, time.Time{}, budget)
+	}
+	g, err := g.At(id)
+	require.NoError(t, err)
+	last, _ := g.EventAt(g.Events())
+	return briefing.Of(t.Context(), l, g, last.Time(), budget)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"strings"
 	"time"
 
@@ -22,13 +21,11 @@ func (r reader) learned(ctx context.Context, l *ledger.Ledger, deadline time.Tim
 	}
 	facts, entities = &section{title: "Facts, newest first", weight: 7}, &section{title: "Known entities", weight: 1, inline: true}
 	m := memory.Open(l)
-	defer m.Close()
-	var err error
-	if r.until.IsZero() {
-		err = r.liveNow(ctx, m, facts, entities)
-	} else {
-		err = r.liveThen(ctx, m, facts)
+	if !r.until.IsZero() {
+		m = m.AsOf(r.g, r.until)
 	}
+	defer m.Close()
+	err := r.live(ctx, m, facts, entities)
 	if err != nil {
 		*facts = section{title: "Facts", weight: 1}
 	}
@@ -40,7 +37,7 @@ func (r reader) learned(ctx context.Context, l *ledger.Ledger, deadline time.Tim
 	return facts, entities
 }
 
-func (r reader) liveNow(ctx context.Context, m *memory.Memory, facts, entities *section) error {
+func (r reader) live(ctx context.Context, m *memory.Memory, facts, entities *section) error {
 	counts, err := m.Counts(ctx)
 	if err != nil {
 		return err
@@ -60,27 +57,6 @@ func (r reader) liveNow(ctx context.Context, m *memory.Memory, facts, entities *
 	return err
 }
 
-// liveThen goes by the clock, since facts have no place in the order of events.
-func (r reader) liveThen(ctx context.Context, m *memory.Memory, facts *section) error {
-	list, err := m.List(ctx, memory.Filter{Until: r.until, All: true, Limit: 4 * r.most})
-	facts.partial = len(list) == 4*r.most
-	for _, f := range list {
-		if f.Status != memory.Live {
-			detail, err := m.Show(ctx, f.ID)
-			if err != nil {
-				return err
-			} else if slices.ContainsFunc(detail.Chain, func(next memory.Fact) bool {
-				return next.Supersedes == f.ID && next.TimeMS <= r.until.UnixMilli()
-			}) {
-				continue
-			}
-		}
-		f.Conflicts = nil
-		r.fact(facts, f)
-	}
-	return err
-}
-
 func (r reader) fact(s *section, f memory.Fact) {
 	text := cmp.Or(f.Text, f.Title)
 	if !strings.HasPrefix(text, f.Title) {
@@ -95,6 +71,9 @@ func (r reader) fact(s *section, f memory.Fact) {
 	}
 	if len(f.Conflicts) > 0 {
 		line += " [" + name(f.ID) + " conflicts with " + name(f.Conflicts[0]) + "]"
+	}
+	if f.Review != nil {
+		line += " [review " + name(f.ID) + ": " + name(f.Review[0]) + " of its run was reverted]"
 	}
 	s.add("%s %s", line, quote(text, r.width*5/4))
 }

@@ -112,7 +112,7 @@ func (a *app) root() *cobra.Command {
 	flags.StringVar(&config.Actor, "actor", "", "who is writing (`KIND:ID`); default $FOLDLOG_ACTOR, else the agent")
 	flags.StringVar((*string)(&config.Run), "run", "", "the run to write in (`ID`, or none); default $FOLDLOG_RUN, else the only open run")
 	flags.BoolVar(&config.Redact, "redact", false, "writes: replace secrets instead of refusing them")
-	flags.StringVar(&a.at, "at", "", "reads: the state just after this event, or at the end of this run (`ID`)")
+	flags.StringVar(&a.at, "at", "", "reads: the state just after this event, at the end of this run, or at this date or time (`WHEN`)")
 	flags.StringVar(&config.Log, "log", "", "reads: a bare JSONL log (`FILE`, or - for stdin), with no repo")
 	flags.BoolVar(&config.NoCache, "no-cache", false, "reads: ignore checkpoints and fold every line")
 	for _, topic := range service.Topics() {

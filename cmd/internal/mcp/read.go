@@ -119,6 +119,7 @@ type fact struct {
 	Tags      []string `json:"tags,omitempty"`
 	Status    string   `json:"status,omitempty"    jsonschema:"given only if it is no longer live"`
 	Conflicts []string `json:"conflicts,omitempty" jsonschema:"other live versions of it; supersede one to settle them"`
+	Review    string   `json:"review,omitempty" jsonschema:"why it may no longer hold; check it, and supersede or forget it"`
 }
 
 func recall(ctx context.Context, s *service.Service, in service.Recall) (_ page[fact], err error) {
@@ -129,7 +130,7 @@ func recall(ctx context.Context, s *service.Service, in service.Recall) (_ page[
 	return matches(hits, func(h memory.Hit) fact {
 		f := fact{
 			ID: short(h.ID, 512), Date: day(h.TimeMS), Kind: short(h.Kind, 60), Title: short(h.Title, 200), Text: short(h.Text, 1500),
-			Tags: few(h.Tags), Conflicts: few(h.Conflicts),
+			Tags: few(h.Tags), Conflicts: few(h.Conflicts), Review: short(h.Doubt(), 300),
 		}
 		if f.Text != h.Text {
 			f.Match = short(h.Snippet, 300)

@@ -27,6 +27,9 @@ func (s *server) addTools() {
 			"Call it before you change or remove code whose purpose you do not see."), s.take("why"))
 	s.addOperations(reads("blame", "Explain a file",
 		"List a file's ranges of lines, each with the request that it was written for. A range with a dash has no recorded author."), s.take("blame"))
+	s.addOperations(reads("query", "Query past work in SQL",
+		"Count, group and join what is recorded, in read-only SQLite, when search and list cannot answer. The tables are "+
+			"nodes, edges, runs, patches, evals, decisions, failures, calls, facts and events. Call it with schema first, for their columns."), s.take("query"))
 	addShaped(s, reads("show", "Show one record in full",
 		"Show one record or fact as JSON, with nothing cut. Use it when another tool ended a text with … and you need the rest."), s.take("show"), show)
 

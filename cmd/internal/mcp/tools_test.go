@@ -28,7 +28,7 @@ func TestTheToolsAreDescribed(t *testing.T) {
 			assert.NotRegexp(t, "--|may be repeated", property.Description)
 		}
 	}
-	assert.ElementsMatch(t, []string{"context", "search", "list", "lineage", "why", "blame", "show", "recall"}, byHint[true])
+	assert.ElementsMatch(t, []string{"context", "search", "list", "lineage", "query", "why", "blame", "show", "recall"}, byHint[true])
 	assert.ElementsMatch(t, []string{"start_run", "record", "update", "finish_run", "remember", "forget"}, byHint[false])
 }
 

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/fold"
@@ -23,6 +24,9 @@ const noRun = "none"
 type call struct {
 	*Service
 	graph *fold.Graph
+	// moment is the time that a read is as of, or zero for now. The memory is then that of the moment.
+	moment time.Time
+	memory *memory.Memory
 	// recorder writes as the call's actor, and in its run if the operation needs one.
 	recorder ledger.Recorder
 	actor    ledger.Actor // zero unless the call names one
@@ -52,10 +56,11 @@ func (s *Service) begin(ctx context.Context, about About) (c *call, err error) {
 		return nil, err
 	}
 	c.recorder = c.asActor(l.Recorder)
-	switch about.needs {
-	case needsGraph:
-		c.graph, err = s.Graph(ctx)
-	case needsRun:
+	c.memory = s.memory
+	switch {
+	case about.needs == needsGraph || s.scope.At != "":
+		err = c.rewind(ctx)
+	case about.needs == needsRun:
 		err = c.joinRun(ctx)
 	}
 	return c, err
@@ -77,7 +82,7 @@ func (c *call) asActor(r ledger.Recorder) ledger.Recorder {
 
 // joinRun reads the graph, and moves the recorder into the run to write in, if there is one.
 func (c *call) joinRun(ctx context.Context) (err error) {
-	if c.graph, err = c.Graph(ctx); err != nil {
+	if c.graph, err = c.ledger.Graph(ctx); err != nil {
 		return err
 	}
 	id, err := c.pickRun(c.graph, c.scope.Run)

@@ -22,7 +22,7 @@ func (Context) about() About {
 }
 
 func (r Context) do(ctx context.Context, c *call) (Briefing, error) {
-	text, err := briefing.At(ctx, c.ledger, c.scope.At, r.Budget)
+	text, err := briefing.Of(ctx, c.ledger, c.graph, c.moment, r.Budget)
 	return Briefing{text}, err
 }
 

@@ -64,6 +64,9 @@ func factFlag(f memory.Fact) string {
 	if f.Status != memory.Live && f.Kind != "retraction" {
 		return "[" + string(f.Status) + "]"
 	}
+	if f.Review != nil {
+		return "[" + f.Doubt() + "]"
+	}
 	if f.ExpiresMS != 0 {
 		return "[expires " + screen.Time(f.ExpiresMS) + "]"
 	}

@@ -31,7 +31,7 @@ func (ShowFact) print(out *screen.Screen, d memory.Detail) {
 		expires = screen.Time(d.ExpiresMS)
 	}
 	out.Record(withExtra([][]string{
-		{"id", d.ID}, {"entity", d.Entity}, {"title", d.Title}, {"kind", d.Kind}, {"tags", strings.Join(d.Tags, ", ")}, {"status", string(d.Status)},
+		{"id", d.ID}, {"entity", d.Entity}, {"title", d.Title}, {"kind", d.Kind}, {"tags", strings.Join(d.Tags, ", ")}, {"status", screen.Join("; ", string(d.Status), d.Doubt())},
 		{"conflict", conflict(d.Conflicts, "forget the version that is wrong")}, {"written", factTime(d.TimeMS)}, {"expires", expires}, {"learned in", strings.Join(d.DerivedFrom, ", ")},
 	}, d.Extra), d.Text)
 	if len(d.Chain) > 1 {

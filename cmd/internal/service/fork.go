@@ -10,7 +10,7 @@ import (
 
 type fork struct {
 	Name string `key:"name,required" help:"the new branch"`
-	At   string `key:"at" help:"start just after this event, or at the end of this run (<ID>)"`
+	At   string `key:"at" help:"start just after this event, at the end of this run, or at this date or time (<WHEN>)"`
 	Dir  string `key:"dir" help:"give it its own worktree in <DIR>, to write in parallel"`
 }
 
@@ -19,7 +19,15 @@ func (fork) about() About {
 }
 
 func (r fork) do(ctx context.Context, c *call) (gitstore.Branch, error) {
-	return c.ledger.Fork(ctx, ledger.ForkSpec{Name: r.Name, At: r.At, Dir: r.Dir})
+	g, err := c.ledger.Graph(ctx)
+	if err != nil {
+		return gitstore.Branch{}, err
+	}
+	at, err := eventAt(g, r.At)
+	if err != nil {
+		return gitstore.Branch{}, err
+	}
+	return c.ledger.Fork(ctx, ledger.ForkSpec{Name: r.Name, At: at, Dir: r.Dir})
 }
 
 func (fork) print(out *screen.Screen, b gitstore.Branch) { out.Line("%s", b.Name) }

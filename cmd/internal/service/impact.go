@@ -14,17 +14,22 @@ import (
 )
 
 type impact struct {
-	ID    fold.ID `key:"id,required" help:"the node"`
+	ID    fold.ID `key:"id,required" help:"a node, a run or a fact"`
 	Depth int     `key:"depth" min:"0" help:"go at most <N> steps from the node; 0 is no limit"`
 	All   bool    `key:"all,shell" help:"list every node, and not only the newest of each kind"`
 }
 
 func (impact) about() About {
-	return reading(Stream, "impact ID", "List what rests on a node", `"$failure"`)
+	return reading(Stream, "impact ID", "List what rests on a node or a fact", `"$failure"`)
 }
 
-func (r impact) do(_ context.Context, c *call) ([]lineage.Dependent, error) {
-	return lineage.Impact(c.graph, r.ID, r.Depth)
+func (r impact) do(ctx context.Context, c *call) ([]lineage.Dependent, error) {
+	id, opts, err := c.subject(ctx, r.ID, false)
+	if err != nil {
+		return nil, err
+	}
+	opts.Depth = r.Depth
+	return opts.Impact(c.graph, id)
 }
 
 func (r impact) print(out *screen.Screen, found []lineage.Dependent) {
@@ -61,7 +66,11 @@ func (r impact) printKind(out *screen.Screen, kind string, list []lineage.Depend
 	var rows [][]string
 	for _, d := range list {
 		title := cmp.Or(d.Title, strings.Join(d.Details, " "))
-		rows = append(rows, []string{string(d.ID), cmp.Or(string(d.Status), "-"), d.Role + " " + string(d.On), screen.Short(title)})
+		row := []string{string(d.ID), cmp.Or(string(d.Status), "-"), d.Role + " " + string(d.On), screen.Short(title)}
+		if kind == "fact" {
+			row = append(row, d.Facts...)
+		}
+		rows = append(rows, row)
 	}
 	out.Section(heading, rows)
 }

@@ -35,38 +35,59 @@ func (r Lineage) do(ctx context.Context, c *call) (*lineage.Report, error) {
 	if countTrue(!c.scope.Printed, r.Markdown, r.Mermaid, r.DOT) > 1 {
 		return nil, Usage("choose one of --json, --markdown, --mermaid and --dot")
 	}
-	id, facts, err := r.facts(ctx, c)
+	id, opts, err := c.subject(ctx, r.ID, r.NoFacts)
 	if err != nil {
 		return nil, err
 	}
-	opts := lineage.Options{Depth: r.Depth, All: r.All, StoryOnly: c.scope.Printed}
-	for _, f := range facts {
-		opts.Facts = append(opts.Facts, lineage.Fact{
-			ID: fold.ID(f.ID), Title: f.Title, Text: f.Text, Status: fold.Status(f.Status), TimeMS: f.TimeMS, DerivedFrom: f.DerivedFrom, Supersedes: fold.ID(f.Supersedes),
-		})
-	}
+	opts.Depth, opts.All, opts.StoryOnly = r.Depth, r.All, c.scope.Printed
 	return opts.Why(c.graph, id)
 }
 
-// facts returns those that bear on the story, oldest first, and the id that it is about.
-func (r Lineage) facts(ctx context.Context, c *call) (fold.ID, []memory.Fact, error) {
-	if r.NoFacts {
-		return r.ID, nil, nil
+// subject returns the id that a name stands for, and options with the facts that bear on it.
+func (c *call) subject(ctx context.Context, name fold.ID, noFacts bool) (fold.ID, lineage.Options, error) {
+	opts := lineage.Options{Prices: c.prices}
+	if noFacts {
+		return name, opts, nil
 	}
-	if _, isRun := c.graph.Run(r.ID); isRun {
-		taught, err := c.memory.List(ctx, memory.Filter{Run: r.ID, All: true})
+	id, facts, err := c.factsOf(ctx, name)
+	for _, f := range facts {
+		opts.Facts = append(opts.Facts, storyFact(f))
+	}
+	opts.Used = func(id fold.ID) (lineage.Fact, bool) { return c.usedFact(ctx, id) }
+	return id, opts, err
+}
+
+// factsOf returns what a run taught, or the versions of a fact, oldest first.
+func (c *call) factsOf(ctx context.Context, name fold.ID) (fold.ID, []memory.Fact, error) {
+	if _, isRun := c.graph.Run(name); isRun {
+		taught, err := c.memory.List(ctx, memory.Filter{Run: name, All: true})
 		if errors.Is(err, ledger.ErrDamaged) { // the log's own story does not rest on the facts
 			c.warn("what the run taught is left out: " + remedy.Explain(err))
-			return r.ID, nil, nil
+			return name, nil, nil
 		}
 		slices.Reverse(taught)
-		return r.ID, withoutRetagged(taught), err
+		return name, withoutRetagged(taught), err
 	}
-	found, err := c.find(ctx, r.ID)
-	if err != nil || found.Fact == nil {
-		return r.ID, nil, err
+	found, err := c.find(ctx, name)
+	if err != nil {
+		return name, nil, err
+	}
+	if found.Node != nil {
+		return found.Node.ID, nil, nil
 	}
 	return fold.ID(found.Fact.ID), found.Fact.Chain, nil
+}
+
+// usedFact returns the very version of a fact that a record used. A retagging does not count as superseding it.
+func (c *call) usedFact(ctx context.Context, id fold.ID) (lineage.Fact, bool) {
+	detail, err := c.memory.Show(ctx, string(id))
+	if err != nil {
+		c.warn("a fact that was used is left out: " + remedy.Explain(err))
+		return lineage.Fact{}, false
+	}
+	fact := storyFact(detail.Fact)
+	fact.ID = id
+	return fact, true
 }
 
 // withoutRetagged drops the versions that a later one in the list only retags.

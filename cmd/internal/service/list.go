@@ -73,13 +73,13 @@ func (r List) do(ctx context.Context, c *call) ([]Listed, error) {
 }
 
 func (r List) match(g *fold.Graph, node fold.Node, run fold.ID) (lineage.Brief, bool) {
-	// Only these two kinds have a status that their props do not hold. The rest need no description to be passed over.
-	derived := node.Kind == fold.KindRun || node.Kind == fold.KindToolCall
-	if r.Status != "" && !derived && !plain.SameWord(node.Status(), r.Status) {
+	// A reverted patch is listed as Stale too. Only a run needs its description to be passed over.
+	fits := r.Status == "" || plain.SameWord(lineage.StatusOf(node), r.Status) || node.Kind == fold.KindPatch && plain.SameWord(node.Status(), r.Status)
+	if !fits && node.Kind != fold.KindRun {
 		return lineage.Brief{}, false
 	}
 	b := lineage.Describe(g, node)
-	return b, (r.Status == "" || plain.SameWord(b.Status, r.Status)) &&
+	return b, (fits && node.Kind != fold.KindRun || r.Status == "" || plain.SameWord(b.Status, r.Status)) &&
 		(run == "" || b.Origin.RunID == run) &&
 		!b.Origin.Time().Before(time.Time(r.Since)) &&
 		(r.Where == nil || r.Where(b))
@@ -131,6 +131,9 @@ func knownKind(g *fold.Graph, typed string) (string, error) {
 // knownStatus refuses a status that the kind cannot have.
 func knownStatus(kind, status string) error {
 	allowed := fold.Statuses(kind)
+	if kind == fold.KindPatch {
+		allowed = append(allowed, lineage.Reverted)
+	}
 	if status == "" || allowed == nil || slices.ContainsFunc(allowed, func(s fold.Status) bool { return plain.SameWord(s, status) }) {
 		return nil
 	}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/foldlog/foldlog/cmd/internal/fleet"
 	"github.com/foldlog/foldlog/eventlog"
@@ -50,15 +51,24 @@ func (s *session) adopt(l *ledger.Ledger) { s.ledger, s.memory = l, memory.Open(
 
 // Graph returns the graph that the scope names.
 func (s *Service) Graph(ctx context.Context) (*fold.Graph, error) {
+	g, _, err := s.view(ctx)
+	return g, err
+}
+
+// view returns that graph, with the goals that commits name, and the moment that it is of.
+func (s *Service) view(ctx context.Context) (*fold.Graph, time.Time, error) {
 	l, err := s.Ledger(ctx)
-	if err != nil || s.scope.Graph != nil {
-		return s.scope.Graph, err
+	if err != nil {
+		return nil, time.Time{}, err
+	}
+	if s.scope.Graph != nil {
+		return l.WithTrailers(ctx, s.scope.Graph), time.Time{}, nil
 	}
 	g, err := l.Graph(ctx)
-	if err != nil || s.scope.At == "" {
-		return g, err
+	if err != nil {
+		return nil, time.Time{}, err
 	}
-	return g.At(s.scope.At)
+	return graphAt(l.WithTrailers(ctx, g), s.scope.At)
 }
 
 func (s *session) options() (opts ledger.Options, err error) {
@@ -159,7 +169,7 @@ func (s *session) storeURL() string {
 func (s *Service) admitPlace(about About) error {
 	shared := s.storeURL() != ""
 	switch {
-	case about.needs != needsGraph && (s.Log != "" || s.scope.At != ""):
+	case about.needs != needsGraph && (s.Log != "" || s.scope.At != "" && !about.recalls):
 		return Usage("at and log are for operations that read the log")
 	case !shared && s.Agent != "":
 		err := Usage("an agent is named only in a shared store")

@@ -33,6 +33,8 @@ type About struct {
 
 	needs need
 	git   gitUse
+	// recalls says that it reads the memory, which Scope.At rewinds too.
+	recalls bool
 	// redacts is for what has already happened, so that refusing a secret would only lose the record.
 	redacts bool
 	// syncs says that it talks to the remote itself, so no sync need come before it.
@@ -83,6 +85,12 @@ func Do[R any](ctx context.Context, s *Service, request Request[R]) (result R, e
 	c, err := s.begin(ctx, about)
 	if err != nil {
 		return result, err
+	}
+	defer c.end()
+	if user, ok := request.(factUser); ok {
+		if err := c.use(ctx, user.used()); err != nil {
+			return result, err
+		}
 	}
 	result, err = perform(ctx, c, about, request)
 	return result, c.publish(ctx, about, err)

@@ -43,6 +43,7 @@ func Topics() []Topic {
 		}},
 		{"Change what is recorded:", []*Operation{
 			Describe(setStatus{}),
+			Describe(revert{}),
 			Describe(link{}),
 			Describe(unlink{}),
 			Describe(attach{}),
@@ -63,6 +64,8 @@ func Topics() []Topic {
 			Describe(listEvents{}),
 			Describe(wholeGraph{}),
 			Describe(Stats{}),
+			Describe(Report{}),
+			Describe(runQuery{}),
 		}},
 		{"Memory:", []*Operation{
 			Describe(remember{}),

@@ -3,8 +3,11 @@ package service
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/foldlog/foldlog/cmd/internal/screen"
+	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/plain"
 	"github.com/foldlog/foldlog/lineage"
 	"github.com/foldlog/foldlog/memory"
@@ -33,7 +36,10 @@ func (r Search) do(ctx context.Context, c *call) ([]Match, error) {
 	if err != nil {
 		return nil, err
 	}
-	hits, err := c.memory.Search(ctx, c.graph, memory.Query{Text: r.Query, Top: r.Top, Kind: kind, All: r.All})
+	hits, err := c.session.memory.Search(ctx, c.graph, memory.Query{Text: r.Query, Top: r.Top, Kind: kind, All: r.All})
+	if kind == "" || kind == fold.KindPatch {
+		hits = withCommitsFirst(c.graph, r.Query, hits, r.Top)
+	}
 	matches := make([]Match, len(hits))
 	for i, hit := range hits {
 		node, _ := c.graph.Node(hit.ID)
@@ -42,6 +48,30 @@ func (r Search) do(ctx context.Context, c *call) ([]Match, error) {
 		matches[i] = Match{hit, brief}
 	}
 	return matches, err
+}
+
+// withCommitsFirst puts the patches of the commits that a query names ahead of the other hits.
+func withCommitsFirst(g *fold.Graph, query string, hits []memory.NodeHit, top int) []memory.NodeHit {
+	best := 1.0
+	if len(hits) > 0 {
+		best += hits[0].Score
+	}
+	var first []memory.NodeHit
+	add := func(patches []fold.Node, snippet string) {
+		for _, patch := range patches {
+			origin, _ := g.Origin(patch.ID)
+			same := func(hit memory.NodeHit) bool { return hit.ID == patch.ID }
+			hit := memory.NodeHit{ID: patch.ID, Kind: patch.Kind, Title: patch.Title(), Score: best, Snippet: snippet, Origin: origin}
+			first, hits = append(slices.DeleteFunc(first, same), hit), slices.DeleteFunc(hits, same)
+		}
+	}
+	for word := range strings.FieldsSeq(query) {
+		held, named := lineage.ByCommit(g, word)
+		add(held, "is held by the commit "+word)
+		add(named, "names the commit "+word)
+	}
+	hits = append(first, hits...)
+	return hits[:min(len(hits), top)]
 }
 
 func (r Search) print(out *screen.Screen, matches []Match) {

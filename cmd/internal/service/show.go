@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/foldlog/foldlog/cmd/internal/screen"
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/ledger"
+	"github.com/foldlog/foldlog/lineage"
 	"github.com/foldlog/foldlog/memory"
 )
 
@@ -40,24 +42,39 @@ func (Show) about() About {
 }
 
 func (r Show) do(ctx context.Context, c *call) (Found, error) {
-	if c.scope.At == "" {
-		return c.find(ctx, r.ID)
-	}
-	node, err := c.graph.Require(r.ID) // facts have no place in the order of events
-	return Found{Node: &node}, err
+	return c.find(ctx, r.ID)
 }
 
 func (Show) print(out *screen.Screen, found Found) { out.JSON(found) }
 
-// find looks in the graph, and then in the memory. If neither has the name, the error is the graph's, which suggests ids.
+// find looks in the graph, then in the memory, and then among the patches' commits. If none has the name, the error is the graph's, which suggests ids.
 func (c *call) find(ctx context.Context, name fold.ID) (Found, error) {
 	if node, ok := c.graph.Node(name); ok {
 		return Found{Node: &node}, nil
 	}
 	fact, err := c.memory.Show(ctx, string(name))
 	if errors.Is(err, ledger.ErrNotFound) && !strings.HasPrefix(string(name), "fact_") {
-		node, err := c.graph.Require(name)
+		node, err := patchOfCommit(c.graph, name)
 		return Found{Node: &node}, err
 	}
 	return Found{Fact: &fact}, err
+}
+
+// patchOfCommit returns the one patch that a commit's hash leads to.
+func patchOfCommit(g *fold.Graph, hash fold.ID) (fold.Node, error) {
+	patches, named := lineage.ByCommit(g, string(hash))
+	if patches == nil {
+		patches = named
+	}
+	if len(patches) == 0 {
+		return g.Require(hash)
+	}
+	if len(patches) == 1 {
+		return patches[0], nil
+	}
+	ids := make([]string, len(patches))
+	for i, patch := range patches {
+		ids[i] = string(patch.ID)
+	}
+	return fold.Node{}, fmt.Errorf("%w: the commit %s leads to %d patches: %s", ledger.ErrConflict, hash, len(ids), some(ids))
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/foldlog/foldlog/internal/remedy"
 	"github.com/foldlog/foldlog/ledger/internal/policy"
 	"github.com/foldlog/foldlog/ledger/internal/record"
+	"github.com/foldlog/foldlog/lineage"
 )
 
 // ratchet returns what a promotion needs, or nil for nothing. A committed one binds every caller.
@@ -32,6 +33,7 @@ func (j Judge) checkRatchet(patch fold.ID) error {
 		return nil
 	}
 	missing := missingEvals(need, conditions.Judges(j.Graph, patch, fold.KindEval))
+	missing = append(missing, j.missingEffects(need, patch)...)
 	decisions := conditions.Judges(j.Graph, patch, fold.KindDecision)
 	switch {
 	case len(decisions) == 0:
@@ -83,6 +85,19 @@ func missingEvals(need *policy.Ratchet, evals []fold.Node) (missing []string) {
 		return append(missing, fmt.Sprintf("its latest score, %v in the %s eval %s, is not a pass with at least %v", score, eval.Status(), eval.ID, *need.MinScore))
 	}
 	return append(missing, fmt.Sprintf("no eval gives it a score, and it needs %v", *need.MinScore))
+}
+
+func (j Judge) missingEffects(need *policy.Ratchet, id fold.ID) (missing []string) {
+	if need.Effects == "" {
+		return nil
+	}
+	patch, _ := j.Graph.Node(id)
+	for _, e := range lineage.Effects(j.Graph, patch) {
+		if e.Verdict == lineage.NotMet || e.Verdict != lineage.Met && need.Effects == policy.EffectsMet {
+			missing = append(missing, fmt.Sprintf("its expected effect %q is %s (%s)", e.Expected, e.Verdict, e.Shown))
+		}
+	}
+	return missing
 }
 
 // decider returns the kind of actor that a decision names, or that settled it if it was pending.

@@ -25,7 +25,7 @@ var (
 	effects = []string{Allow, Deny, RequireApproval}
 )
 
-const keys = "[ratchet] takes passed_evals, min_score and user_decides; [memory] takes refuse; [[rule]] takes action, effect, kind, paths, actors, approvers and reason"
+const keys = "[ratchet] takes passed_evals, min_score, effects and user_decides; [memory] takes refuse; [[rule]] takes action, effect, kind, paths, actors, approvers and reason"
 
 // Parse reads a file of policies. Whatever it does not understand is an error
 // that names the line, since a misspelt rule would protect nothing. Known
@@ -96,6 +96,9 @@ func (r *Ratchet) check() (key string, err error) {
 		return "passed_evals", errors.New("passed_evals must be 0 or more")
 	case r.MinScore != nil && (math.IsNaN(*r.MinScore) || math.IsInf(*r.MinScore, 0)):
 		return "min_score", errors.New("min_score must be a finite number")
+	case r.Effects != "":
+		r.Effects, err = oneOf("effects", r.Effects, []string{EffectsMet, EffectsNotUnmet})
+		return "effects", err
 	}
 	return "", nil
 }

@@ -32,6 +32,12 @@ const (
 	RequireApproval = "require_approval"
 )
 
+// What a ratchet may ask of a patch's expected effects.
+const (
+	EffectsMet      = "met"       // its evals show each one to be met
+	EffectsNotUnmet = "not_unmet" // they show none to be unmet
+)
+
 // Changes lists the actions that are told apart by the path of a file.
 var Changes = []string{ChangeMemory, ChangePrompts, ChangeTools}
 
@@ -58,6 +64,8 @@ type Ratchet struct {
 	PassedEvals *int     `toml:"passed_evals"`
 	MinScore    *float64 `toml:"min_score"`
 	UserDecides bool     `toml:"user_decides"`
+	// Effects is EffectsMet, EffectsNotUnmet, or empty if expected effects bind nothing.
+	Effects string `toml:"effects"`
 }
 
 // Rule governs one action. An empty list matches anything.

@@ -1,0 +1,171 @@
+// Package query answers read-only SQL over the graph, the events and the facts.
+// Its tables are virtual: each row is made from the graph when SQLite asks for it.
+package query
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/foldlog/foldlog/eventlog"
+	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/lineage"
+	"github.com/foldlog/foldlog/memory"
+)
+
+// Source is what the tables read. The functions are called only if a query needs them.
+type Source struct {
+	Graph  *fold.Graph
+	Log    eventlog.Reader
+	Facts  func(context.Context) ([]memory.Fact, error)
+	Prices func() lineage.Prices
+}
+
+// Limits bounds one query.
+type Limits struct {
+	Rows int // 0 is no limit
+	Time time.Duration
+}
+
+// The bounds that no caller changes, in bytes.
+const (
+	maxValue  = 32 << 20
+	maxResult = 256 << 20
+)
+
+// ErrTimeLimit says that a query was stopped.
+var ErrTimeLimit = errors.New("the query reached its time limit")
+
+// Run answers a query. It fails with [eventlog.ErrDenied] for anything but reading the tables.
+func Run(ctx context.Context, from Source, statement string, limits Limits) (*Result, error) {
+	limited, cancel := context.WithTimeout(ctx, limits.Time)
+	defer cancel()
+	// The driver does not say which collation a comparison has, and the graph's indexes know only the binary one.
+	s := newSession(limited, from, !strings.Contains(strings.ToLower(statement), "collate"))
+	db := sql.OpenDB(connector{s})
+	defer db.Close()
+	conn, err := open(limited, db, s)
+	var result *Result
+	if err == nil {
+		defer conn.Close()
+		result, err = collect(limited, conn, statement, limits.Rows)
+	}
+	switch {
+	case err == nil && s.err == nil:
+		return result, nil
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case limited.Err() != nil:
+		return nil, fmt.Errorf("%w of %s", ErrTimeLimit, limits.Time)
+	case s.err != nil:
+		return nil, s.err
+	}
+	return nil, fmt.Errorf("%w query: %s", eventlog.ErrInvalid, sqliteMessage(err))
+}
+
+// sqliteMessage drops the driver's wrapping, as in "SQL logic error: no such table: x (1)".
+func sqliteMessage(err error) string {
+	failed, fromSQLite := errors.AsType[*sqlite.Error](err)
+	if !fromSQLite {
+		return err.Error()
+	}
+	return strings.TrimSuffix(strings.TrimPrefix(failed.Error(), "SQL logic error: "), fmt.Sprintf(" (%d)", failed.Code()))
+}
+
+// connector opens an empty database in memory, on a driver that knows only this session's tables.
+type connector struct{ s *session }
+
+func (c connector) Connect(context.Context) (driver.Conn, error) { return c.Driver().Open(":memory:") }
+
+func (c connector) Driver() driver.Driver {
+	d := new(sqlite.Driver)
+	_ = d.RegisterModule("foldlog", module{c.s}) // it fails only for a name that is taken
+	return d
+}
+
+// open declares the tables, and then forbids everything but reading.
+func open(ctx context.Context, db *sql.DB, s *session) (*sql.Conn, error) {
+	conn, err := db.Conn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var setUp strings.Builder
+	for _, t := range s.tables {
+		fmt.Fprintf(&setUp, "CREATE VIRTUAL TABLE %s USING foldlog;", t.describe().name)
+	}
+	_, err = conn.ExecContext(ctx, setUp.String()+"PRAGMA query_only = true")
+	_, attachErr := sqlite.Limit(conn, sqlite3.SQLITE_LIMIT_ATTACHED, 0)
+	_, lengthErr := sqlite.Limit(conn, sqlite3.SQLITE_LIMIT_LENGTH, maxValue)
+	guardErr := conn.Raw(func(raw any) error { return raw.(sqlite.AuthorizerRegisterer).RegisterAuthorizer(s.authorize) })
+	if err := errors.Join(err, attachErr, lengthErr, guardErr); err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	return conn, nil
+}
+
+func (s *session) authorize(action sqlite.AuthorizerActionCode, _, _, _, _ string) sqlite.AuthorizerReturnCode {
+	switch action {
+	case sqlite.AuthSelect, sqlite.AuthRead, sqlite.AuthFunction, sqlite.AuthRecursive:
+		return sqlite.AuthorizerOK
+	}
+	s.fail(errOnlyReads)
+	return sqlite.AuthorizerDeny
+}
+
+var errOnlyReads = fmt.Errorf("%w: a query only reads the tables; it must be a SELECT", eventlog.ErrDenied)
+
+func collect(ctx context.Context, conn *sql.Conn, statement string, limit int) (*Result, error) {
+	rows, err := conn.QueryContext(ctx, statement)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	columns, err := rows.Columns()
+	if err != nil {
+		return nil, err
+	}
+	if len(columns) == 0 {
+		return nil, errors.New("it has no SELECT")
+	}
+	result, size := &Result{Columns: distinct(columns)}, 0
+	for rows.Next() {
+		if len(result.Rows) == limit && limit > 0 {
+			result.Cut = true
+			return result, nil
+		}
+		row, targets := make([]Cell, len(columns)), make([]any, len(columns))
+		for i := range row {
+			targets[i] = &row[i]
+		}
+		if err := rows.Scan(targets...); err != nil {
+			return nil, err
+		}
+		for _, cell := range row {
+			size += len(cell.Text) + 32
+		}
+		if size > maxResult {
+			return nil, fmt.Errorf("its result is over the limit of %d MiB", maxResult>>20)
+		}
+		result.Rows = append(result.Rows, row)
+	}
+	return result, rows.Err()
+}
+
+// distinct numbers the columns whose name is taken, as in a join, so that JSON loses none.
+func distinct(columns []string) []string {
+	taken := map[string]bool{}
+	for i, name := range columns {
+		for n := 2; taken[columns[i]]; n++ {
+			columns[i] = fmt.Sprintf("%s_%d", name, n)
+		}
+		taken[columns[i]] = true
+	}
+	return columns
+}

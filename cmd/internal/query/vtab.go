@@ -1,0 +1,133 @@
+package query
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"modernc.org/sqlite/vtab"
+)
+
+// table is a virtual table whose rows are each made from an R.
+type table[R any] struct {
+	name, doc string
+	columns   []column[R]
+	// key must tell the rows apart, and be the same however a row was found: SQLite merges the sides of an OR by it.
+	key  func(R) int64
+	scan iter.Seq[R]
+	// indexes are the ways to find rows without a scan, the best first. SQLite checks each row again.
+	indexes []index[R]
+	s       *session
+}
+
+type column[R any] struct {
+	name, kind, doc string
+	value           func(R) vtab.Value
+}
+
+// index finds the rows whose column equals a value. With atLeast, it finds those where the column is that or more.
+type index[R any] struct {
+	column  string
+	atLeast bool
+	rows    int64 // about how many it finds, for the planner
+	find    func(vtab.Value) iter.Seq[R]
+}
+
+// anyTable is a [table] of any row.
+type anyTable interface {
+	vtab.Table
+	describe() description
+}
+
+// description is what a table says of itself.
+type description struct {
+	name, doc string
+	columns   [][3]string // the name, the type and the doc
+}
+
+func (t *table[R]) describe() description {
+	d := description{name: t.name, doc: t.doc}
+	for _, c := range t.columns {
+		d.columns = append(d.columns, [3]string{c.name, c.kind, c.doc})
+	}
+	return d
+}
+
+// module gives SQLite the table that it names.
+type module struct{ s *session }
+
+func (m module) Create(ctx vtab.Context, args []string) (vtab.Table, error) {
+	return m.Connect(ctx, args)
+}
+
+func (m module) Connect(ctx vtab.Context, args []string) (vtab.Table, error) {
+	t := m.s.tables[slices.IndexFunc(m.s.tables, func(t anyTable) bool { return t.describe().name == args[2] })]
+	var columns []string
+	for _, c := range t.describe().columns {
+		columns = append(columns, fmt.Sprintf("%q %s", c[0], c[1]))
+	}
+	return t, ctx.Declare("CREATE TABLE x(" + strings.Join(columns, ", ") + ")")
+}
+
+// scanRows is what the planner takes a whole table to hold.
+const scanRows = 1_000_000
+
+// BestIndex picks the first index that a constraint can use. Index n has the number n+1, and a scan 0.
+func (t *table[R]) BestIndex(info *vtab.IndexInfo) error {
+	info.EstimatedRows, info.EstimatedCost = scanRows, scanRows
+	for n, x := range t.indexes {
+		at := slices.IndexFunc(info.Constraints, func(c vtab.Constraint) bool {
+			fits := x.atLeast && (c.Op == vtab.OpGE || c.Op == vtab.OpGT) || c.Op == vtab.OpEQ
+			return t.s.indexed && c.Usable && fits && c.Column >= 0 && t.columns[c.Column].name == x.column
+		})
+		if at >= 0 {
+			info.Constraints[at].ArgIndex = 0
+			info.IdxNum, info.IdxStr = int64(n+1), x.column
+			info.EstimatedRows, info.EstimatedCost = x.rows, float64(x.rows)
+			break
+		}
+	}
+	return nil
+}
+
+func (t *table[R]) Open() (vtab.Cursor, error) { return &cursor[R]{table: t, stop: func() {}}, nil }
+func (t *table[R]) Disconnect() error          { return nil }
+func (t *table[R]) Destroy() error             { return nil }
+
+type cursor[R any] struct {
+	*table[R]
+	row  R
+	more bool
+	next func() (R, bool)
+	stop func()
+}
+
+func (c *cursor[R]) Filter(number int, _ string, values []vtab.Value) error {
+	c.stop()
+	rows := c.scan
+	if number > 0 {
+		rows = c.indexes[number-1].find(values[0])
+	}
+	c.next, c.stop = iter.Pull(rows)
+	return c.Next()
+}
+
+func (c *cursor[R]) Next() error {
+	c.row, c.more = c.next()
+	return c.s.stopped()
+}
+
+func (c *cursor[R]) Eof() bool { return !c.more } //nolint:revive // the driver names it
+
+func (c *cursor[R]) Column(i int) (vtab.Value, error) {
+	value := c.columns[i].value(c.row)
+	return value, c.s.err
+}
+
+func (c *cursor[R]) Rowid() (int64, error) { return c.key(c.row), nil }
+
+func (c *cursor[R]) Close() error {
+	c.stop()
+	return nil
+}

@@ -1,0 +1,98 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/internal/remedy"
+	"github.com/foldlog/foldlog/ledger"
+	"github.com/foldlog/foldlog/lineage"
+	"github.com/foldlog/foldlog/memory"
+)
+
+// graphAt returns the graph just after an event, at the end of a run or at a time, and
+// the moment that it is of. That is the zero time for the present, which an open run names.
+func graphAt(g *fold.Graph, at string) (*fold.Graph, time.Time, error) {
+	if at == "" {
+		return g, time.Time{}, nil
+	}
+	past, unknown := g.At(at)
+	if unknown == nil {
+		return past, momentOf(g, past, at), nil
+	}
+	var end until
+	if end.UnmarshalText([]byte(at)) == nil {
+		return g.AtTime(time.Time(end)), time.Time(end), nil
+	}
+	if '0' <= at[0] && at[0] <= '9' {
+		unknown = remedy.Repeat(unknown, "give a date or a time in this form", "at", "2026-08-20T22:00:00Z")
+	}
+	return nil, time.Time{}, unknown
+}
+
+func momentOf(g, past *fold.Graph, id string) time.Time {
+	run, isRun := g.Run(fold.ID(id))
+	if isRun && run.Finished == nil {
+		return time.Time{}
+	}
+	last, _ := past.EventAt(past.Events())
+	return last.Time()
+}
+
+// eventAt turns a time into the id of the last event by then, and leaves an id as it is.
+func eventAt(g *fold.Graph, at string) (string, error) {
+	past, _, err := graphAt(g, at)
+	_, noID := g.At(at)
+	if err != nil || at == "" || noID == nil {
+		return at, err
+	}
+	last, exists := past.EventAt(past.Events())
+	if !exists {
+		return "", fmt.Errorf("an event as early as %s %w", at, ledger.ErrNotFound)
+	}
+	return last.EventID, nil
+}
+
+// rewind gives a read the graph and the memory of its scope.
+func (c *call) rewind(ctx context.Context) (err error) {
+	c.graph, c.moment, err = c.view(ctx)
+	if err == nil && !c.moment.IsZero() {
+		c.memory = c.session.memory.AsOf(c.graph, c.moment)
+	}
+	return err
+}
+
+// end releases what the call opened for itself.
+func (c *call) end() {
+	if !c.moment.IsZero() {
+		_ = c.memory.Close() // only a cache
+	}
+}
+
+// prices returns the committed prices. If they cannot be read, costs are unknown, and the rest of an answer still stands.
+func (c *call) prices() lineage.Prices {
+	prices, err := c.ledger.Prices()
+	if err != nil {
+		c.warn("no prices are used: " + remedy.Explain(err))
+	}
+	return prices
+}
+
+// period is the stretch of time that a read keeps to.
+type period struct {
+	Since since `key:"since" help:"only work since <WHEN>: a date, a time, or an age such as 12h, 7d or 2w"`
+	Until until `key:"until" help:"only work up to <WHEN>; a date includes that day"`
+}
+
+func (p period) span() lineage.Span {
+	return lineage.Span{Since: time.Time(p.Since), Until: time.Time(p.Until)}
+}
+
+func storyFact(f memory.Fact) lineage.Fact {
+	return lineage.Fact{
+		ID: fold.ID(f.ID), Title: f.Title, Text: f.Text, Status: fold.Status(f.Status),
+		TimeMS: f.TimeMS, DerivedFrom: f.DerivedFrom, Supersedes: fold.ID(f.Supersedes),
+	}
+}
