@@ -9,11 +9,12 @@ import (
 
 // The kinds whose matches need a second look.
 const (
-	urlKind     = "password-in-url"
-	commandKind = "password-in-command"
-	bearerKind  = "bearer-token"
-	cookieKind  = "session-cookie"
-	curlKind    = "curl-auth-user"
+	urlKind       = "password-in-url"
+	commandKind   = "password-in-command"
+	afterUserKind = "password-after-user"
+	bearerKind    = "bearer-token"
+	cookieKind    = "session-cookie"
+	curlKind      = "curl-auth-user"
 )
 
 // isHarmless reports a match of a rule that is no secret after all. before is
@@ -24,6 +25,8 @@ func (r *rule) isHarmless(before, secret, after string) bool {
 		return isHarmlessInURL(before, secret, strings.TrimPrefix(strings.TrimPrefix(after, "@"), "tcp("))
 	case commandKind:
 		return shapes().placeholder.MatchString(secret) || shapes().stock.MatchString(secret) || !strings.ContainsFunc(secret, isNotNumeric) || len(secret) < 6
+	case afterUserKind:
+		return !isLikePassword(secret)
 	case bearerKind, cookieKind, "curl-auth-header":
 		return !isRandom(secret) || shapes().placeholder.MatchString(secret)
 	case curlKind:
@@ -36,6 +39,15 @@ func (r *rule) isHarmless(before, secret, after string) bool {
 	}
 	// A vendor's name alone, as in "datadog: COMMIT" or "heroku_app: UUID", does not make a key of an identifier.
 	return r.assigned && suspect(before, "") < secretName && (shapes().identifier.ReplaceAllString(secret, "") == "" || !isRandom(secret))
+}
+
+// isLikePassword tells a password from the other things that follow a user's name: a word, a path, an address, a hash or a slug.
+func isLikePassword(text string) bool {
+	isSlug := strings.Contains(text, "-") && text == strings.ToLower(text) && !strings.ContainsAny(text, symbols)
+	if isSlug || strings.ContainsAny(text, `/\:.{`) || shapes().identifier.ReplaceAllString(text, "") == "" {
+		return false
+	}
+	return value{text: text, quoted: true, inProse: !isMadeUp(text)}.isSecret(passwordName)
 }
 
 func isNotNumeric(r rune) bool { return r != ':' && (r < '0' || r > '9') }

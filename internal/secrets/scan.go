@@ -119,7 +119,7 @@ func (k *keyword) window(text string, i int) (w window, ok bool) {
 	case k.rule.id == urlKind && k.text == "://":
 		after = span(rest, func(c byte) bool { return c > ' ' })
 		ok = strings.Contains(rest[:after], "@")
-	case k.rule.id == commandKind:
+	case k.rule.id == commandKind || k.rule.id == afterUserKind:
 		after, ok = beforeKey, true
 	case k.text == "sk" || k.text == "ey" || k.text == "s.": // in every "task" and "key", and at many a sentence's end
 		ok = span(rest[:min(len(rest), 17)], isAlphanumeric) == 17
@@ -144,7 +144,7 @@ func assigns(rest string) bool {
 // disjoint joins findings that overlap, under the most telling kind.
 func disjoint(found []Finding) (joined []Finding) {
 	vagueness := func(f Finding) int {
-		return 1 + slices.Index([]string{"model-provider-key", "service-token", urlKind, bearerKind, commandKind, cookieKind, namedKind}, f.Kind)
+		return 1 + slices.Index([]string{"model-provider-key", "service-token", urlKind, bearerKind, commandKind, cookieKind, namedKind, afterUserKind}, f.Kind)
 	}
 	slices.SortFunc(found, func(a, b Finding) int {
 		return cmp.Or(a.Start-b.Start, vagueness(a)-vagueness(b), b.End-a.End, strings.Compare(a.Kind, b.Kind), strings.Compare(a.Fingerprint, b.Fingerprint))
