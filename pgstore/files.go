@@ -99,7 +99,7 @@ func (s *Store) ReadFile(name string) (data []byte, err error) {
 // Rules returns the shared files under .agent/ and their revision. If that is
 // the known one it returns no files, and costs no round trip.
 func (w *writer) Rules(known string) (revision string, files map[string][]byte, err error) {
-	at := w.hold.state.revision
+	at := w.tenure.state.revision
 	revision = strconv.FormatInt(at, 10)
 	if revision == known {
 		return revision, nil, nil
@@ -145,7 +145,7 @@ func (w *writer) Put(name string, data []byte) error {
 // it added or changed and those that it removed. Declared files are not
 // removed, and every earlier version stays in the database.
 func (w *writer) Share(ctx context.Context, files map[string][]byte) (changed, removed []string, err error) {
-	old, err := w.store.shared(ctx, w.run, "", w.hold.state.revision)
+	old, err := w.store.shared(ctx, w.run, "", w.tenure.state.revision)
 	if err != nil {
 		return nil, nil, err
 	}

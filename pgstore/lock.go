@@ -22,15 +22,15 @@ type state struct {
 	exists   bool
 }
 
-// hold is a session that has the agent's advisory lock. The lock is the
+// tenure is a session that has the agent's advisory lock. The lock is the
 // session's and not a transaction's, so it lasts through many commits.
-type hold struct {
+type tenure struct {
 	store *Store
 	conn  *pgxpool.Conn // nil once the lock is gone
 	state state
 	news  page // the events that others added, fetched with the lock
 	since time.Time
-	alone bool // nobody else wrote between this handle's last hold and this one
+	alone bool // nobody else wrote between this handle's last tenure and this one
 	wrote bool
 }
 
@@ -61,7 +61,7 @@ func (s *Store) lock(ctx context.Context) (*writer, error) {
 		}
 		h.alone = h.state == last
 	}
-	return &writer{store: s, hold: h, busy: busy}, nil
+	return &writer{store: s, tenure: h, busy: busy}, nil
 }
 
 func (s *Store) takeTurn(ctx context.Context) error {
@@ -86,8 +86,8 @@ func (s *Store) lockFailed(err error) error {
 }
 
 // acquire waits for the lock on one connection.
-func (s *Store) acquire(ctx context.Context, deadline time.Time) (*hold, error) {
-	h := &hold{store: s}
+func (s *Store) acquire(ctx context.Context, deadline time.Time) (*tenure, error) {
+	h := &tenure{store: s}
 	var suspect string
 	for {
 		err := h.try(ctx)
@@ -109,7 +109,7 @@ func (s *Store) acquire(ctx context.Context, deadline time.Time) (*hold, error) 
 }
 
 // try takes the lock and learns the state in one round trip. While the lock is held, the server ends the session if it idles.
-func (h *hold) try(ctx context.Context) (err error) {
+func (h *tenure) try(ctx context.Context) (err error) {
 	s := h.store
 	ctx, cancel := context.WithTimeout(ctx, s.opts.RetryFor+s.opts.StallAfter)
 	defer cancel()
@@ -156,8 +156,8 @@ func (s *Store) evict(ctx context.Context, conn *pgx.Conn, suspect *string) erro
 	return err
 }
 
-// do runs a query on the hold's connection. After a failure nothing is known of the session, so it is ended.
-func (h *hold) do(ctx context.Context, q query) error {
+// do runs a query on the tenure's connection. After a failure nothing is known of the session, so it is ended.
+func (h *tenure) do(ctx context.Context, q query) error {
 	ctx, cancel := context.WithTimeout(ctx, h.store.opts.RetryFor)
 	defer cancel()
 	err := q(ctx, h.conn.Conn())
@@ -168,7 +168,7 @@ func (h *hold) do(ctx context.Context, q query) error {
 }
 
 // drop gives up the lock by closing its connection.
-func (h *hold) drop() {
+func (h *tenure) drop() {
 	if h.conn != nil {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 		defer cancel()
@@ -181,7 +181,7 @@ func (h *hold) drop() {
 // release gives up the lock and tells the listeners. NOTIFY is kept out of the
 // write's own transaction: there it would hold a lock of the whole server
 // through the fsync, and writers of different agents would wait for each other.
-func (h *hold) release() {
+func (h *tenure) release() {
 	if h.conn == nil {
 		return
 	}
@@ -206,7 +206,7 @@ const (
 // keeper keeps the lock between two back-to-back writes, and releases it if the second does not come.
 type keeper struct {
 	mu       sync.Mutex
-	kept     *hold
+	kept     *tenure
 	timer    *time.Timer
 	last     state
 	unlocked time.Time
@@ -214,7 +214,7 @@ type keeper struct {
 
 // take returns the lock if it was kept, and the state as this handle last left it.
 // busy means that the previous write ended only just now.
-func (k *keeper) take() (h *hold, last state, busy bool) {
+func (k *keeper) take() (h *tenure, last state, busy bool) {
 	called := time.Now()
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -230,7 +230,7 @@ func (k *keeper) take() (h *hold, last state, busy bool) {
 }
 
 // put ends a write. It keeps the lock if the handle is busy and writes alone, and otherwise releases it.
-func (k *keeper) put(h *hold, busy bool) {
+func (k *keeper) put(h *tenure, busy bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	switch {

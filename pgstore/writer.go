@@ -17,9 +17,9 @@ import (
 // connection is lost it takes the lock again; if another worker wrote in
 // between, its writes fail with [eventlog.ErrLockLost].
 type writer struct {
-	store *Store
-	hold  *hold
-	busy  bool // it came right after the handle's last writer
+	store  *Store
+	tenure *tenure
+	busy   bool // it came right after the handle's last writer
 	// atomic is set inside [Store.Atomically], where a lost connection loses all.
 	atomic  bool
 	content []File // waiting for the next commit
@@ -33,17 +33,17 @@ func (w *writer) Read(ctx context.Context, stream eventlog.Stream, from eventlog
 	}
 	var news page
 	if id == events {
-		news, w.hold.news = w.hold.news, page{}
+		news, w.tenure.news = w.tenure.news, page{}
 	}
-	return w.store.read(ctx, w.run, id, from, w.hold.state.heads[id], news, visit)
+	return w.store.read(ctx, w.run, id, from, w.tenure.state.heads[id], news, visit)
 }
 
 // run is the runner that prefers the lock's connection, which shows the server
 // that we are alive. Rows never change, so any other would read the same.
 func (w *writer) run(ctx context.Context, q query) error {
 	err := eventlog.ErrLockLost
-	if w.hold.conn != nil {
-		err = w.hold.do(ctx, q)
+	if w.tenure.conn != nil {
+		err = w.tenure.do(ctx, q)
 	}
 	if err == nil || w.atomic {
 		return w.store.explain(err)
@@ -58,7 +58,7 @@ func (w *writer) Append(ctx context.Context, stream eventlog.Stream, end eventlo
 	switch {
 	case err != nil:
 		return end, err
-	case end != w.hold.state.heads[id]:
+	case end != w.tenure.state.heads[id]:
 		return end, eventlog.ErrReplaced
 	case len(lines) > 0 && lines[len(lines)-1] != '\n':
 		return end, fmt.Errorf("%w lines: the last has no newline", eventlog.ErrInvalid)
@@ -68,7 +68,7 @@ func (w *writer) Append(ctx context.Context, stream eventlog.Stream, end eventlo
 	if err := w.commit(ctx, change{stream: id, lines: lines}); err != nil {
 		return end, err
 	}
-	end = w.hold.state.heads[id]
+	end = w.tenure.state.heads[id]
 	if id == events {
 		w.store.caughtUp.Store(&end)
 	}
@@ -83,12 +83,12 @@ type change struct {
 }
 
 func (w *writer) commit(ctx context.Context, c change) error {
-	s, before := w.store, w.hold.state
+	s, before := w.store, w.tenure.state
 	var after state
 	inDoubt := false
 	deadline := time.Now().Add(s.opts.LockWait)
 	err := s.retry(ctx, func() error {
-		if w.hold.conn == nil {
+		if w.tenure.conn == nil {
 			if w.atomic {
 				return eventlog.ErrLockLost
 			}
@@ -98,26 +98,26 @@ func (w *writer) commit(ctx context.Context, c change) error {
 			}
 			landed := false
 			if inDoubt { // the old session has ended, since it held the lock
-				if landed, err = h.holds(ctx, c, before.heads[c.stream]); err != nil {
+				if landed, err = h.landed(ctx, c, before.heads[c.stream]); err != nil {
 					return err
 				}
 			}
 			inDoubt = false
 			if landed && h.state == after || !landed && h.state == before {
-				w.hold = h
+				w.tenure = h
 			} else {
 				h.release()
 			}
 			if landed {
 				return nil
 			}
-			if w.hold != h {
+			if w.tenure != h {
 				return eventlog.ErrLockLost
 			}
 		}
 		var batch pgx.Batch
 		after = w.queue(&batch, c)
-		err := w.hold.do(ctx, func(ctx context.Context, conn *pgx.Conn) error { return conn.SendBatch(ctx, &batch).Close() })
+		err := w.tenure.do(ctx, func(ctx context.Context, conn *pgx.Conn) error { return conn.SendBatch(ctx, &batch).Close() })
 		inDoubt = err != nil && !w.atomic && !rolledBack(err)
 		return err
 	})
@@ -127,7 +127,7 @@ func (w *writer) commit(ctx context.Context, c change) error {
 	if err != nil {
 		return err
 	}
-	w.hold.state, w.hold.wrote = after, true
+	w.tenure.state, w.tenure.wrote = after, true
 	w.forgetContent()
 	s.changes.wake()
 	return nil
@@ -141,7 +141,7 @@ func rolledBack(err error) bool {
 
 // queue adds a change's statements to a batch, which is one transaction, and returns the state after it.
 func (w *writer) queue(batch *pgx.Batch, c change) state {
-	agent, after := w.store.agent, w.hold.state
+	agent, after := w.store.agent, w.tenure.state
 	if !after.exists {
 		batch.Queue(`INSERT INTO foldlog.agents (name) VALUES ($1) ON CONFLICT DO NOTHING`, agent)
 		after.exists = true
@@ -166,8 +166,8 @@ func (w *writer) queue(batch *pgx.Batch, c change) state {
 	return after
 }
 
-// holds reports whether a change's lines stand after a cursor. A change without lines is safe to make again.
-func (h *hold) holds(ctx context.Context, c change, from eventlog.Cursor) (found bool, err error) {
+// landed reports whether a change's lines stand after a cursor. A change without lines is safe to make again.
+func (h *tenure) landed(ctx context.Context, c change, from eventlog.Cursor) (found bool, err error) {
 	if len(c.lines) == 0 {
 		return false, nil
 	}
@@ -182,7 +182,7 @@ func (h *hold) holds(ctx context.Context, c change, from eventlog.Cursor) (found
 // Unlock implements [eventlog.Writer].
 func (w *writer) Unlock() error {
 	w.forgetContent()
-	w.store.keeper.put(w.hold, w.busy)
+	w.store.keeper.put(w.tenure, w.busy)
 	<-w.store.turn
 	return nil
 }
@@ -197,7 +197,7 @@ func (s *Store) Atomically(ctx context.Context, f func(eventlog.Writer) error) e
 	committed := false
 	defer func() {
 		if !committed {
-			w.hold.drop()
+			w.tenure.drop()
 		}
 		_ = w.Unlock()
 	}()
