@@ -272,6 +272,7 @@ func (s *session) moveWorkTree(ctx context.Context, m move) error {
 		}
 	}
 	if m.Ref != s.ref && m.Ref != "HEAD" {
+		_ = os.MkdirAll(s.repo.branchNotes(s.ref), 0o777) // git's log of HEAD lacks this switch, and would mislead branchNotes later
 		if err := s.SetHead(ctx, m.Ref); err != nil {
 			return err
 		}

@@ -64,11 +64,44 @@ func TestHousekeepingStopsNothing(t *testing.T) {
 		git(t, dir, strings.Fields(command)...)
 		wholeRun(t, l)
 	}
-	borrower := t.TempDir()
-	git(t, borrower, "clone", "--shared", dir, ".")
-	wholeRun(t, agenttest.Open(t, borrower, ledger.Options{}))
 	sound(t, dir)
 	assertRestoresWhole(t, l)
+}
+
+func TestAClonesBorrowedObjectsAreFound(t *testing.T) {
+	t.Parallel()
+	l, dir := newAgent(t)
+	wholeRun(t, l)
+	middle, last := t.TempDir(), t.TempDir()
+	git(t, middle, "clone", "--shared", dir, ".")
+	git(t, last, "clone", "--shared", middle, ".")
+	relative, err := filepath.Rel(filepath.Join(last, ".git/objects"), filepath.Join(middle, ".git/objects"))
+	require.NoError(t, err)
+	write(t, last, ".git/objects/info/alternates", "# through another borrower\n"+relative+"\n")
+	require.NoError(t, writeTo(t, last))
+	sound(t, last)
+
+	require.NoError(t, os.RemoveAll(middle))
+	err = writeTo(t, last)
+	require.ErrorContains(t, err, filepath.Join(filepath.Base(middle), ".git/objects")+", which is gone")
+	assertRemedy(t, err, "foldlog restore")
+}
+
+func TestAStoppedMergeOfTheLogCanBeUndone(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, ledger.Options{})
+	l := f.clone()
+	workRun(t, f.first, "theirs")
+	mustSync(t, f.first)
+	workRun(t, l, "ours")
+	dir := l.Repo().Dir()
+	git(t, dir, "fetch")
+	_, merged := tryGit(dir, "merge", "origin/main")
+	require.False(t, merged)
+	assertRemedy(t, errOf(l.Graph(t.Context())), "merge --abort")
+	git(t, dir, "merge", "--abort")
+	mustSync(t, l)
+	assert.Equal(t, []string{"seed", "theirs", "ours"}, closedRuns(t, f.remote))
 }
 
 func TestNoWriteWhileGitIsStoppedHalfway(t *testing.T) {
@@ -207,6 +240,32 @@ func TestStatusTellsOfVanishedRecords(t *testing.T) {
 			assert.Empty(t, lacking(t, l), "another branch never had them")
 		})
 	}
+	for _, rename := range []string{"branch --move", "switch --create"} {
+		t.Run("after "+rename, func(t *testing.T) {
+			t.Parallel()
+			l, dir := newAgent(t)
+			addGoal(t, l, "g")
+			git(t, dir, strings.Fields(rename+" master")...)
+			git(t, dir, strings.Fields(rename+" trunk")...)
+			git(t, dir, "reset", "--hard")
+			assert.Contains(t, lacking(t, l), "on the branch trunk")
+		})
+	}
+	t.Run("stashed before later records", func(t *testing.T) {
+		t.Parallel()
+		l, dir := newAgent(t)
+		addGoal(t, l, "stashed")
+		git(t, dir, "stash")
+		addGoal(t, l, "later")
+		assert.Regexp(t, "`foldlog commit`.*`git stash pop`", lacking(t, l))
+		commitAll(t, l)
+		tryGit(dir, "stash", "pop") // it stops at a conflict
+		assertRemedy(t, errOf(l.Graph(t.Context())), "foldlog repair")
+		require.NoError(t, errOf(l.Repo().Repair(t.Context())))
+		assert.Empty(t, lacking(t, l))
+		commitAll(t, l)
+		assertRestoresWhole(t, l)
+	})
 	t.Run("from the middle", func(t *testing.T) {
 		t.Parallel()
 		l, dir := newAgent(t)

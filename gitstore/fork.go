@@ -71,7 +71,7 @@ func (w *writer) makeBranch(ctx context.Context, s *session, f storeapi.Fork, le
 	if err := durable.WriteFile(s.repo.forkNote(), []byte(f.Name+" "+tip.Hash.String()), 0o666); err != nil {
 		return tip, err
 	}
-	_ = os.RemoveAll(s.repo.branchNotes(git.Heads + f.Name)) // those of a deleted branch with this name
+	_ = os.RemoveAll(s.repo.notesOf(git.Heads + f.Name)) // those of a deleted branch with this name
 	return tip, s.Apply(ctx, git.Update{Ref: git.Heads + f.Name, From: leftover, To: tip.Hash, Reason: "fork"})
 }
 

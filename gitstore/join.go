@@ -203,7 +203,12 @@ func (j *join) finish(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	err = j.adopt(ctx, j.ref, j.tip, work, "sync")
+	move := func() error { return j.adopt(ctx, j.ref, j.tip, work, "sync") }
+	if j.accepted {
+		err = j.acceptingLoss(j.tip, move)
+	} else {
+		err = move()
+	}
 	if errors.Is(err, git.ErrMoved) {
 		return errRestart
 	}

@@ -2,7 +2,6 @@ package gitstore
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -34,9 +33,13 @@ type receipt struct {
 	Commit string          // our last commit, all of whose records the stream must keep
 }
 
-// branchNotes returns the folder for what is known locally about a branch.
-func (r *Repo) branchNotes(ref string) string {
-	return filepath.Join(r.git.Local(), "branches", fmt.Sprintf("%.8x", sha256.Sum256([]byte(ref))))
+// acknowledged returns the ids that the stream must hold.
+func (kept *receipt) acknowledged() []string {
+	ids := slices.Concat(kept.Lost, kept.Sealed)
+	if kept.Last == "" {
+		return ids
+	}
+	return append(ids, kept.Last)
 }
 
 func (r *Repo) receiptPath(ref string, stream eventlog.Stream) string {
@@ -96,7 +99,7 @@ func (s *session) noteCommit(commit git.Commit) {
 	s.repo.receipt.since = time.Time{} // the next append reads it again
 	for _, stream := range [...]eventlog.Stream{eventlog.Events, eventlog.Facts} {
 		kept := s.repo.readReceipt(s.ref, stream)
-		if kept.Last == "" {
+		if kept.Last == "" && kept.Commit == "" {
 			continue
 		}
 		kept.Lost = append(kept.Lost, s.droppedSince(kept.Commit, stream)...)
@@ -104,6 +107,29 @@ func (s *session) noteCommit(commit git.Commit) {
 		kept.Commit = commit.Hash.String()
 		overwrite(s.repo.receiptPath(s.ref, stream), kept.encode())
 	}
+}
+
+// acceptingLoss runs a move to a commit that is known to lack records. Afterwards the
+// receipts ask for none of those, and still for any that had vanished before.
+func (s *session) acceptingLoss(commit git.Commit, move func() error) error {
+	streams := [...]eventlog.Stream{eventlog.Events, eventlog.Facts}
+	var earlier [len(streams)][]string
+	for i, stream := range streams {
+		earlier[i] = s.vanished(stream)
+	}
+	if err := move(); err != nil {
+		return err
+	}
+	s.repo.receipt.since = time.Time{} // the next append reads it again
+	for i, stream := range streams {
+		kept := s.repo.readReceipt(s.ref, stream)
+		if !s.repo.holds(stream, kept.Last) {
+			kept.Last = ""
+		}
+		kept.Lost, kept.Sealed, kept.Commit = earlier[i], nil, commit.Hash.String()
+		overwrite(s.repo.receiptPath(s.ref, stream), kept.encode())
+	}
+	return nil
 }
 
 // droppedSince returns the id of a record that a commit had and the working copy lacks, if git
@@ -185,19 +211,23 @@ func fileContains(path string, text []byte) bool {
 	return false
 }
 
-// warnOfVanished tells of acknowledged records that the branch's working copy no longer has.
+// vanished returns ids of acknowledged records that the branch's working copy no longer has.
+func (s *session) vanished(stream eventlog.Stream) []string {
+	kept := s.repo.readReceipt(s.ref, stream)
+	gone := s.repo.missing(stream, kept.acknowledged())
+	if len(gone) == 0 {
+		return s.droppedSince(kept.Commit, stream)
+	}
+	return gone
+}
+
+// warnOfVanished tells of such records. It needs the status's counts of what is uncommitted.
 func (s *session) warnOfVanished(status *Status) {
+	uncommitted := status.UncommittedEvents+status.UncommittedFacts > 0
 	for _, stream := range [...]eventlog.Stream{eventlog.Events, eventlog.Facts} {
-		kept := s.repo.readReceipt(s.ref, stream)
-		if kept.Last == "" {
-			continue
-		}
-		gone := s.repo.missing(stream, slices.Concat(kept.Lost, kept.Sealed, []string{kept.Last}))
-		if len(gone) == 0 {
-			gone = s.droppedSince(kept.Commit, stream)
-		}
+		gone := s.vanished(stream)
 		if len(gone) > 0 {
-			status.lacks(s.errVanished(stream, gone[len(gone)-1]))
+			status.lacks(s.errVanished(stream, gone[len(gone)-1], uncommitted && s.checkSealable() == nil))
 		}
 	}
 }
@@ -209,13 +239,17 @@ func (s *session) checkSealable() error {
 	if len(gone) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%w: a commit would seal a segment that is not whole: %w", eventlog.ErrConflict, s.errVanished(eventlog.Events, gone[0]))
+	return fmt.Errorf("%w: a commit would seal a segment that is not whole: %w", eventlog.ErrConflict, s.errVanished(eventlog.Events, gone[0], false))
 }
 
-func (s *session) errVanished(stream eventlog.Stream, id string) error {
+// errVanished names the ways back. Git pops no stash over uncommitted records, so commitFirst asks for their commit.
+func (s *session) errVanished(stream eventlog.Stream, id string, commitFirst bool) error {
 	err := fmt.Errorf("acknowledged records, among them %s, have vanished from %s on the branch %s", id, stream, s.branch())
 	stash, _ := s.Resolve("refs/stash")
 	if !stash.Hash.IsZero() {
+		if commitFirst {
+			err = remedy.Run(err, "keep what was recorded since, first", "foldlog", "commit")
+		}
 		err = remedy.Run(err, "bring them back if they were stashed", "git", "stash", "pop")
 	}
 	err = remedy.Run(err, "find them if they were committed", "git", "reflog", s.branch())

@@ -32,7 +32,7 @@ func (r *Repo) withRemedy(err error) error {
 	case !damaged || !isStream(damage.File) || errors.Is(err, envelope.ErrNewer):
 		return err
 	case damage.Line > 0:
-		return repairable(err)
+		return repairable(r.abortable(err))
 	}
 	cause := r.checkPresent(damage.File)
 	if cause == nil && r.gitErr == nil {
@@ -42,6 +42,15 @@ func (r *Repo) withRemedy(err error) error {
 		err = mend.On(err)
 	}
 	return err
+}
+
+// abortable offers to undo a git command that stopped at a conflict, since its markers are the likely damage.
+func (r *Repo) abortable(err error) error {
+	command := r.git.Busy()
+	if r.gitErr != nil || command == "" || command == "bisect" {
+		return err
+	}
+	return remedy.Run(err, "undo the git "+command+" that has stopped", "git", "-C", r.root, command, "--abort")
 }
 
 // errAbsent is the error for a committed file that the work tree lacks.

@@ -67,8 +67,8 @@ func (r *Repo) Status() (Status, error) {
 			status.warn("%s holds what was set aside after a crash or a repair (files: %d); look, then remove them", r.quarantineDir(), len(kept))
 		}
 		s.warnOfUncommittedRules(&status)
-		s.warnOfVanished(&status)
 		err := errors.Join(s.countUncommitted(&status), s.countUnpushed(&status))
+		s.warnOfVanished(&status)
 		return status, err
 	})
 }

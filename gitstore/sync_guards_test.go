@@ -186,6 +186,27 @@ func TestSyncDoesNotSendBackWhatWasForcedAway(t *testing.T) {
 	}
 }
 
+func TestStatusForgetsOnlyTheLossThatASyncAccepted(t *testing.T) {
+	t.Parallel()
+	for _, lostBefore := range []bool{false, true} {
+		f := newFleet(t, ledger.Options{})
+		l, dir := f.first, f.first.Repo().Dir()
+		workRun(t, l, "private")
+		mustSync(t, l)
+		if lostBefore {
+			addGoal(t, l, "reset")
+			git(t, dir, "reset", "--hard")
+		}
+		git(t, f.remote, "update-ref", "refs/heads/main", "main~1")
+		require.NoError(t, errOf(l.Sync(t.Context(), gitstore.SyncOptions{Prefer: gitstore.Theirs})))
+		assert.Equal(t, lostBefore, lacking(t, l) != "")
+		workRun(t, l, "next")
+		assert.Equal(t, lostBefore, lacking(t, l) != "")
+		git(t, dir, "reset", "--hard", "HEAD~")
+		assert.Contains(t, lacking(t, l), "have vanished")
+	}
+}
+
 func TestTheOwnerSyncsOnAfterAForcedPush(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t, ledger.Options{})

@@ -49,7 +49,7 @@ func (r *Repo) ReadCommit(h Hash) (Commit, error) {
 	}
 	c, err := object.GetCommit(r.store, h)
 	if err != nil {
-		return Commit{}, fmt.Errorf("reading git commit %s: %w", h, err)
+		return Commit{}, r.explainMissing(fmt.Errorf("reading git commit %s: %w", h, err))
 	}
 	return Commit{Hash: h, Tree: c.TreeHash, Parents: c.ParentHashes, Author: c.Author, Committer: c.Committer, Message: c.Message}, nil
 }

@@ -2,13 +2,15 @@ package git
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 
 	"github.com/foldlog/foldlog/internal/remedy"
 )
 
-// checkFormat refuses a repository that we could damage by writing to it. Like git, it goes by the repository's own configList file alone.
+// checkFormat refuses a repository that we could damage by writing to it. Like git, it goes by the repository's own config file alone.
 func (d Dir) checkFormat(own configList) error {
 	version, _ := strconv.Atoi(own.get("core.repositoryformatversion"))
 	if version > 1 {
@@ -28,6 +30,9 @@ func (d Dir) checkFormat(own configList) error {
 		case "refstorage":
 			if value != "files" {
 				err := fmt.Errorf("git repositories with %s refs are not supported", value)
+				if linked, _ := os.ReadDir(filepath.Join(d.Common, "worktrees")); len(linked) > 0 {
+					err = remedy.Run(err, "remove each linked work tree first, since git converts no repository that has one", "git", "-C", d.Work, "worktree", "remove", "FOLDER")
+				}
 				return remedy.Run(err, "convert this one", "git", "-C", d.Work, "refs", "migrate", "--ref-format=files")
 			}
 		default:

@@ -173,11 +173,14 @@ func (r *Repo) ReadBlob(h Hash) ([]byte, error) {
 	return readAll(object)
 }
 
-// explainMissing says how a partial clone gets an object that it lacks.
+// explainMissing says why a partial or a shared clone lacks an object.
 func (r *Repo) explainMissing(err error) error {
-	promised, _ := fs.Glob(os.DirFS(r.Common), "objects/pack/*.promisor")
-	if len(promised) == 0 || !errors.Is(err, plumbing.ErrObjectNotFound) {
+	if !errors.Is(err, plumbing.ErrObjectNotFound) {
 		return err
+	}
+	promised, _ := fs.Glob(os.DirFS(r.Common), "objects/pack/*.promisor")
+	if len(promised) == 0 {
+		return r.explainLender(err)
 	}
 	return remedy.Run(fmt.Errorf("%w in this partial clone", err), "fetch all of it", "git", "-C", r.Work, "fetch", "--refetch", "--no-filter")
 }

@@ -153,6 +153,44 @@ func (r *Repo) reflog(u Update) {
 	}
 }
 
+func (d Dir) readReflog(ref string) string {
+	text, _ := os.ReadFile(filepath.Join(d.Common, "logs", filepath.FromSlash(ref)))
+	return string(text)
+}
+
+// FormerNames returns the refs that git renamed to this one, the latest first.
+func (d Dir) FormerNames(ref string) (names []string) {
+	for line := range strings.Lines(d.readReflog(ref)) {
+		_, renaming, found := strings.Cut(line, "\tBranch: renamed ")
+		if found {
+			name, _, _ := strings.Cut(renaming, " ")
+			names = append(names, name)
+		}
+	}
+	slices.Reverse(names)
+	return names
+}
+
+// CarriedFrom returns the branches that git has just left for this one without leaving
+// their commit, as `git switch -c` does, the latest first. The work tree came along unchanged.
+func (d Dir) CarriedFrom(ref string) (refs []string) {
+	text, _ := os.ReadFile(filepath.Join(d.Git, "logs", "HEAD"))
+	for _, line := range slices.Backward(strings.Split(string(text), "\n")) {
+		entry, move, isCheckout := strings.Cut(line, "\tcheckout: moving from ")
+		if !isCheckout {
+			continue
+		}
+		from, to, _ := strings.Cut(move, " to ")
+		before, rest, _ := strings.Cut(entry, " ")
+		if Heads+to != ref || !strings.HasPrefix(rest, before) {
+			break
+		}
+		ref = Heads + from
+		refs = append(refs, ref)
+	}
+	return refs
+}
+
 // Ready fails if another program holds the lock of the ref, of HEAD or of the index.
 func (d Dir) Ready(ctx context.Context, ref string) error {
 	for _, path := range [...]string{d.refPath(ref), d.refPath("HEAD"), filepath.Join(d.Git, "index")} {

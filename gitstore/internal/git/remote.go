@@ -137,8 +137,7 @@ func transferError(err error) error {
 // PastPositions returns every commit that the reflog of a ref says it has been at.
 func (d Dir) PastPositions(ref string) map[Hash]bool {
 	positions := map[Hash]bool{}
-	log, _ := os.ReadFile(filepath.Join(d.Common, "logs", filepath.FromSlash(ref)))
-	for line := range strings.Lines(string(log)) {
+	for line := range strings.Lines(d.readReflog(ref)) {
 		from, rest, _ := strings.Cut(line, " ")
 		to, _, _ := strings.Cut(rest, " ")
 		positions[ParseHash(from)] = true

@@ -105,6 +105,9 @@ func (p packInfo) Name() string {
 
 // Open also finds a pack, or its index, by the name that packInfo gave it.
 func (f steady) Open(name string) (billy.File, error) {
+	if filepath.ToSlash(name) == alternatesFile {
+		return openAlternates(f.Root())
+	}
 	file, err := f.Filesystem.Open(name)
 	ending, isPack := strings.CutPrefix(filepath.ToSlash(name), "objects/pack/pack-")
 	if !isPack || !errors.Is(err, fs.ErrNotExist) {
