@@ -22,6 +22,8 @@ import (
 // A reset, a stash or a revert can take acknowledged records out of the working
 // copy and leave a log that is sound in itself. A receipt is how that is noticed.
 
+var bothStreams = [...]eventlog.Stream{eventlog.Events, eventlog.Facts}
+
 // receipt is what this work tree has acknowledged in one stream of one branch. Its
 // ids are JSON strings. It is written after the record's fsync and has none of its
 // own, so a power cut can leave it behind the log, but never ahead.
@@ -97,7 +99,7 @@ func (r *Repo) noteAppend(ref string, stream eventlog.Stream, before, after even
 // noteCommit brings the branch's receipts up to a new commit, which vouches from now on for the records that it holds.
 func (s *session) noteCommit(commit git.Commit) {
 	s.repo.receipt.since = time.Time{} // the next append reads it again
-	for _, stream := range [...]eventlog.Stream{eventlog.Events, eventlog.Facts} {
+	for _, stream := range bothStreams {
 		kept := s.repo.readReceipt(s.ref, stream)
 		if kept.Last == "" && kept.Commit == "" {
 			continue
@@ -112,16 +114,15 @@ func (s *session) noteCommit(commit git.Commit) {
 // acceptingLoss runs a move to a commit that is known to lack records. Afterwards the
 // receipts ask for none of those, and still for any that had vanished before.
 func (s *session) acceptingLoss(commit git.Commit, move func() error) error {
-	streams := [...]eventlog.Stream{eventlog.Events, eventlog.Facts}
-	var earlier [len(streams)][]string
-	for i, stream := range streams {
+	var earlier [len(bothStreams)][]string
+	for i, stream := range bothStreams {
 		earlier[i] = s.vanished(stream)
 	}
 	if err := move(); err != nil {
 		return err
 	}
 	s.repo.receipt.since = time.Time{} // the next append reads it again
-	for i, stream := range streams {
+	for i, stream := range bothStreams {
 		kept := s.repo.readReceipt(s.ref, stream)
 		if !s.repo.holds(stream, kept.Last) {
 			kept.Last = ""
@@ -224,7 +225,7 @@ func (s *session) vanished(stream eventlog.Stream) []string {
 // warnOfVanished tells of such records. It needs the status's counts of what is uncommitted.
 func (s *session) warnOfVanished(status *Status) {
 	uncommitted := status.UncommittedEvents+status.UncommittedFacts > 0
-	for _, stream := range [...]eventlog.Stream{eventlog.Events, eventlog.Facts} {
+	for _, stream := range bothStreams {
 		gone := s.vanished(stream)
 		if len(gone) > 0 {
 			status.lacks(s.errVanished(stream, gone[len(gone)-1], uncommitted && s.checkSealable() == nil))

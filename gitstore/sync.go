@@ -213,7 +213,7 @@ func (s *session) noteTip(ctx context.Context, up upstream, tip git.Hash) {
 
 // recover sets aside what a crash left unfinished.
 func (w *writer) recover(ctx context.Context) error {
-	for _, stream := range [...]eventlog.Stream{eventlog.Events, eventlog.Facts} {
+	for _, stream := range bothStreams {
 		if _, err := w.Read(ctx, stream, eventlog.Cursor{}, func(eventlog.Part) error { return nil }); err != nil {
 			return err
 		}
