@@ -122,6 +122,8 @@ func TestRunsAndOrigins(t *testing.T) {
 	_, err = g.Require("evil_1")
 	assert.ErrorIs(t, err, eventlog.ErrNotFound)
 	assert.ErrorContains(t, err, "did you mean eval_1?")
+	_, err = g.At("eval_1")
+	assert.ErrorContains(t, err, "that is a node of the kind eval")
 
 	clear(eval.Props)
 	again, _ := g.Node("eval_1")

@@ -19,6 +19,9 @@ func (g *Graph) Require(id ID) (Node, error) {
 }
 
 func (g *Graph) notFound(what string, id ID) error {
+	if kind, exists := g.Kind(id); exists {
+		return fmt.Errorf("%s %q %w; that is a node of the kind %s", what, id, eventlog.ErrNotFound, kind)
+	}
 	if near := g.near(id); len(near) > 0 {
 		return fmt.Errorf("%s %q %w; did you mean %s?", what, id, eventlog.ErrNotFound, strings.Join(near, " or "))
 	}
