@@ -6,7 +6,6 @@ package write
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -83,90 +82,6 @@ func (l *Log) Graph(ctx context.Context) (*fold.Graph, error) {
 		return g, nil
 	}
 	return l.folder.Update(ctx)
-}
-
-// Mode says whom a write shares the lock with.
-type Mode int
-
-const (
-	// Grouped is for records. Calls that arrive together share the lock, the write and the fsync.
-	Grouped Mode = iota
-	// Alone is for work that flushes on its own, or touches more than the events. A batch refuses it.
-	Alone
-	// AloneInGit is Alone for work that needs [Tx.Git].
-	AloneInGit
-)
-
-// ErrNeedsGit is the error of a commit, a branch or the like over any other store.
-var ErrNeedsGit = fmt.Errorf("%w: only an agent in a git repository can do this", eventlog.ErrInvalid)
-
-// Write runs work with the store's lock, on an up-to-date graph, and returns
-// once what it staged is durable. The result has the lines of each such record.
-//
-// If the lock is lost before anything was written, work runs again on what
-// others wrote since, so it must set all its results afresh.
-func (l *Log) Write(ctx context.Context, mode Mode, work func(*Tx) error) (records [][]byte, err error) {
-	batch := l.batchOf(ctx)
-	switch {
-	case ctx.Err() != nil:
-		return nil, ctx.Err()
-	case mode == AloneInGit && l.store.Repo == nil:
-		return nil, ErrNeedsGit
-	case batch != nil && mode != Grouped:
-		return nil, fmt.Errorf("%w: a batch takes records only; finish runs, commit and write facts after it", eventlog.ErrInvalid)
-	case batch != nil:
-		return nil, work(batch)
-	case mode == Grouped:
-		return l.enqueue(ctx, work)
-	}
-	t, err := l.transact(ctx, work)
-	return t.records[:t.flushed], err
-}
-
-// transact runs work in a transaction, and in a new one for as long as that is safe after a lost lock.
-func (l *Log) transact(ctx context.Context, work func(*Tx) error) (*Tx, error) {
-	for attempt := 1; ; attempt++ {
-		// Other callers may come to depend on the outcome, so once the lock is taken it is not one caller's to cancel.
-		t := &Tx{Ctx: context.WithoutCancel(ctx), Repo: l.store.Repo, log: l}
-		err := l.attempt(ctx, t, work)
-		if t.wrote || attempt == 5 || !errors.Is(err, eventlog.ErrLockLost) {
-			return t, err
-		}
-		ctx = t.Ctx
-	}
-}
-
-func (l *Log) attempt(ctx context.Context, t *Tx, work func(*Tx) error) (err error) {
-	if l.closed.Load() { // locking would take a lease that nothing gives up
-		return errClosed
-	}
-	if t.Writer, err = l.store.lock(ctx); err != nil {
-		return err
-	}
-	defer func() { _ = t.Unlock() }() // what is durable stays acknowledged
-	l.writing.Lock()
-	defer l.writing.Unlock()
-	if l.closed.Load() {
-		return errClosed
-	}
-	defer l.durable.Store(nil)
-	if err := l.catchUp(t); err != nil {
-		return err
-	}
-	if err := t.loadRules(); err != nil {
-		return err
-	}
-	err = work(t)
-	return errors.Join(t.Flush(), err)
-}
-
-// catchUp folds what others have appended, and takes the folder from the readers.
-func (l *Log) catchUp(t *Tx) (err error) {
-	l.folding <- struct{}{}
-	defer func() { <-l.folding }()
-	t.Graph, err = l.folder.UpdateFrom(t.Ctx, t.Writer)
-	l.durable.Store(t.Graph)
-	return err
 }
 
 // Close waits for a write that is under way, saves a checkpoint, and closes the store.

@@ -3,12 +3,51 @@ package write
 import (
 	"context"
 	"errors"
+	"fmt"
 	"runtime"
 	"slices"
 	"sync"
 
 	"github.com/foldlog/foldlog/eventlog"
 )
+
+// Mode says whom a write shares the lock with.
+type Mode int
+
+const (
+	// Grouped is for records. Calls that arrive together share the lock, the write and the fsync.
+	Grouped Mode = iota
+	// Alone is for work that flushes on its own, or touches more than the events. A batch refuses it.
+	Alone
+	// AloneInGit is Alone for work that needs [Tx.Git].
+	AloneInGit
+)
+
+// ErrNeedsGit is the error of a commit, a branch or the like over any other store.
+var ErrNeedsGit = fmt.Errorf("%w: only an agent in a git repository can do this", eventlog.ErrInvalid)
+
+// Write runs work with the store's lock, on an up-to-date graph, and returns
+// once what it staged is durable. The result has the lines of each such record.
+//
+// If the lock is lost before anything was written, work runs again on what
+// others wrote since, so it must set all its results afresh.
+func (l *Log) Write(ctx context.Context, mode Mode, work func(*Tx) error) (records [][]byte, err error) {
+	batch := l.batchOf(ctx)
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case mode == AloneInGit && l.store.Repo == nil:
+		return nil, ErrNeedsGit
+	case batch != nil && mode != Grouped:
+		return nil, fmt.Errorf("%w: a batch takes records only; finish runs, commit and write facts after it", eventlog.ErrInvalid)
+	case batch != nil:
+		return nil, work(batch)
+	case mode == Grouped:
+		return l.enqueue(ctx, work)
+	}
+	t, err := l.transact(ctx, work)
+	return t.records[:t.flushed], err
+}
 
 // queue holds the grouped calls that wait for the lock. One of them leads: it
 // takes the lock and does the work of all.
