@@ -52,7 +52,9 @@ func (b *bench) why() {
 	work, transcripts := filepath.Join(dir, "project"), filepath.Join(dir, "transcripts")
 	check(os.RemoveAll(dir))
 	check(os.MkdirAll(transcripts, 0o777))
-	run("", "git", "clone", "--quiet", *conversations, work)
+	run("", "git", "clone", "--quiet", "--no-checkout", *conversations, work)
+	_ = exec.Command("git", "-C", work, "checkout", "--quiet").Run() // a mirror may lack the largest files
+	run(work, "git", "reset", "--quiet", "--no-refresh")
 	run(work, "git", "fetch", "--quiet", "origin", "+refs/remotes/origin/*:refs/remotes/origin/*", "+refs/heads/*:refs/remotes/origin/*")
 	t := readTruth(work, transcripts)
 	repo := filepath.Join(work, ".foldlog")
