@@ -76,7 +76,7 @@ func isCheck(args []string) bool {
 		return slices.ContainsFunc(rest, isTarget)
 	case "golangci-lint":
 		return verb == "run"
-	case "ruff", "biome", "playwright", "next", "vite":
+	case "ruff", "biome", "playwright", "next", "nest", "vite":
 		return among(verb, "check lint test build")
 	case "cmake":
 		return slices.Contains(args, "--build")

@@ -63,7 +63,7 @@ func effectsOf(args []string, checks bool) (e effects) {
 		e.writes = slices.ContainsFunc(args, func(arg string) bool {
 			return arg == "-u" || strings.Contains(arg, "fix") || strings.Contains(arg, "write") || strings.Contains(arg, "update")
 		})
-		silent := among(name, "tsc eslint flake8 staticcheck shellcheck") || name == "go" && hasAny(args, "build vet")
+		silent := among(name, "tsc vue-tsc nest eslint flake8 staticcheck shellcheck") || name == "go" && hasAny(args, "build vet")
 		if !silent {
 			e.speakers = 1
 		}

@@ -22,7 +22,8 @@ func verdict(s steps.Step, shell script) (status ledger.Status, reason string, f
 	if status != ledger.Started || !ranToItsEnd {
 		return status, reason, false
 	}
-	if read, evidence := readSummary(s.Text, shell); read == ledger.Failed || read == ledger.Passed && s.Outcome == steps.Succeeded {
+	read, evidence := readSummary(s.Text, shell)
+	if read != ledger.Started && (read != ledger.Passed || s.Outcome == steps.Succeeded) {
 		return read, "read from the output: " + title(evidence), true
 	}
 	return status, reason, false

@@ -30,9 +30,9 @@ var failedLine = anyOf(
 	// Ruby: RSpec, Minitest, RuboCop
 	`\d+ (examples?|runs?|tests?), .*\b[1-9]\d* (failures?|errors?)`, `\d+ files? inspected, [1-9]\d* offenses? detected$`,
 	// Task runners
-	`g?make(\[\d+\])?: \*\*\* .*Error \d+$`, `ERROR task failed`, `\s*ELIFECYCLE`, `npm (ERR!|error) (Lifecycle script|Test failed|code ELIFECYCLE)`,
+	`g?make(\[\d+\])?: \*\*\* .*Error \d+$`, `ERROR task failed`, `[\s\pZ]*ELIFECYCLE`, `npm (ERR!|error) (Lifecycle script|Test failed|code ELIFECYCLE)`,
 	`error Command failed with exit code`, `error: (Recipe|script) .* (failed|exited)`, `task: Failed to run task`, `rake aborted!`,
-	`\s*ERR_PNPM_RECURSIVE_RUN_FIRST_FAIL`, `\s*ERROR\s+run failed`, `\s*\S+: FAIL code \d`,
+	`[\s\pZ]*ERR_PNPM_RECURSIVE_(RUN|EXEC)_FIRST_FAIL`, `\s*ERROR\s+run failed`, `\s*\S+: FAIL code \d`,
 )
 
 // passedLine matches the last line of a summary that says all went well.
@@ -41,13 +41,23 @@ var passedLine = anyOf(
 	`=* ?[1-9]\d* passed(, \d+ (skipped|deselected|xfailed|xpassed|warnings?|subtests passed))* in \d`, `OK( \((skipped|expected failures)=\d+.*\))?$`,
 	`Success: no issues found`, `All checks passed!`, `0 errors, \d+ warnings?`, `\s*congratulations :\)`,
 	`\s*Tests:? +(\d+ (skipped|todo), )*[1-9]\d* passed`, `\s*[1-9]\d* (passing|passed) \(`, `\s*0 fail$`, `(#|ℹ) fail 0`, `ok \| [1-9]\d* passed`,
-	`✖ \d+ problems? \(0 errors`, `✔ No ESLint warnings or errors`, `✓ built in `, `\s*Tasks: +[1-9]\d* successful`,
+	`✖ \d+ problems? \(0 errors`, `✔ No ESLint warnings or errors`, `✓ built in `,
+	`Checked [1-9]\d* files? in \w+\. (No fixes applied|Fixed \d+ files?)\.$`, `DTS \S+ Build success in `, `webpack .*compiled successfully`, `\s*Tasks: +[1-9]\d* successful`,
 	`test result: ok\.`, `\s*Summary \[.*\] \d+ tests? run: \d+ passed(, \d+ skipped)?$`, `\s*Finished .* target\(s\) in `,
 	`(\[INFO\] )?BUILD SUCCESS`, `Passed! `, `Build succeeded\.`,
 	`[1-9]\d* examples?, 0 failures(, \d+ pending)?$`, `[1-9]\d* (runs?|tests?), \d+ assertions?, 0 failures, 0 errors`, `\d+ files? inspected, no offenses detected`,
 )
 
+// unstartedLine matches how a shell or a task runner says that there was no such check to run.
+var unstartedLine = anyOf(`(\(eval\)|(/\S*/)?(ba|z)?sh):.*not found`, `\S*python[\d.]*: No module named`, `[\s\pZ]*ERR_PNPM_\w*NO_SCRIPT`,
+	`npm (ERR!|error) Missing script`, `error: (Script not found|could not find .Cargo.toml)`, `g?make: \*\*\* No (rule|targets)`)
+
+// emptyLine matches how a runner says that it found nothing to test.
+var emptyLine = anyOf(`=* ?no tests ran in `, `NO TESTS RAN`, `No test(s| files) found`, `no packages to test`)
+
 var (
+	// banner matches how a package manager announces a script and its command, and how an agent says that nothing was printed.
+	banner = anyOf(`[>$] `, `\(\w+ completed with no output\)$`)
 	// taskLabel matches what a task runner puts before each line of a task: "[lint] ", "web:test: " or "apps/web test: ".
 	taskLabel = anyOf(`\[[a-z][\w:./-]*\] `, `[@\w./-]+:[a-z][\w:-]*: `, `[\w./-]+ (test|build|lint|check|typecheck)[\w:-]*: `)
 	// trouble matches a line that casts doubt on a summary above it. A task runner's banner does: another task began.
@@ -75,22 +85,38 @@ func readSummary(output string, shell script) (status ledger.Status, evidence st
 		switch {
 		case failedLine().MatchString(line) || bare != line && failedLine().MatchString(bare):
 			status, evidence = ledger.Failed, bare
+		case status == "" && unstartedLine().MatchString(bare):
+			status, evidence = ledger.Errored, bare
+		case status == "" && emptyLine().MatchString(bare):
+			status, evidence = ledger.Skipped, bare
 		case passedLine().MatchString(bare) && !lacksItsHead(lines) && !(shell.tests && strings.Contains(bare, "target(s)")):
 			passes, lastPass = passes+1, len(lines)
 		}
 		cut = cut || strings.ContainsAny(line, "…[<") && cutMark().MatchString(line) || strings.Contains(line, "truncated")
 	}
 	switch {
-	case status == ledger.Failed:
+	case status == ledger.Failed, status != "" && passes == 0 && !cut && !shell.acts:
 		return status, evidence
 	case cut:
 		return ledger.Started, ""
-	case len(lines) == 0 && shell.speakers == 0 && !shell.acts:
+	case isSilent(lines, shell):
 		return ledger.Passed, "it printed nothing, as it does when all is well"
-	case passes == 0 || passes < shell.unproven || len(lines)-lastPass > maxTrailer || slices.ContainsFunc(lines[lastPass:], trouble().MatchString):
+	case status == ledger.Errored || passes == 0 || passes < shell.unproven || len(lines)-lastPass > maxTrailer || slices.ContainsFunc(lines[lastPass:], trouble().MatchString):
 		return ledger.Started, ""
 	}
 	return ledger.Passed, lines[lastPass-1]
+}
+
+// isSilent reports an output with nothing but banners, from checks that print only what is wrong.
+func isSilent(lines []string, shell script) bool {
+	if shell.acts || slices.ContainsFunc(lines, func(line string) bool { return !banner().MatchString(line) }) {
+		return false
+	}
+	if len(lines) > 0 && shell.speakers == 1 { // the last banner has the command behind the script's name
+		named := readScript(lines[len(lines)-1][2:])
+		return named.checks && named.speakers == 0 && !named.acts && named.hidden == ""
+	}
+	return shell.speakers == 0
 }
 
 // lacksItsHead reports that the last line is no summary without the one above it: an OK that does not follow the

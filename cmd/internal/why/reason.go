@@ -262,7 +262,7 @@ func (q *inquiry) tried(c claim) (attempts []Attempt) {
 			} else if by.Patch == "" {
 				attempt.Outcome = "undone"
 			}
-			attempts = append(attempts, attempt)
+			attempts = append(slices.DeleteFunc(attempts, func(a Attempt) bool { return a.Line == attempt.Line }), attempt)
 		}
 	}
 	return attempts[max(0, len(attempts)-most):]

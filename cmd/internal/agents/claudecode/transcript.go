@@ -12,6 +12,7 @@ import (
 	"github.com/foldlog/foldlog/cmd/internal/agents/internal/wire"
 	"github.com/foldlog/foldlog/cmd/internal/steps"
 	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/internal/plain"
 )
 
 // parser reads the lines of a Claude Code transcript.
@@ -82,7 +83,7 @@ func (p *parser) Line(line gjson.Result) (unknown string) {
 		p.assistant(step, line)
 	case "queue-operation":
 		message := p.queue.operate(line.Get("operation").Str, wire.Text(line.Get("content")))
-		if !strings.HasPrefix(message, "/") { // a command that the program ran by itself
+		if !wire.StartsWithAny(message, "/", `{"task_id":`) { // a command that the program ran by itself, or its note of a background task
 			p.steered(step, message)
 		}
 	case "attachment":
@@ -104,6 +105,7 @@ func (p *parser) relayed(line gjson.Result) {
 	id, message := cmp.Or(line.Get("data.agentId").Str, "subagent"), line.Get("data.message")
 	if p.subagents[id] == nil {
 		p.subagents[strings.Clone(id)] = newParser(p.last, func(step steps.Step) { p.results = append(p.results, step) })
+		p.subagents[id].remarks.Add(plain.Clip(steps.Redact(line.Get("data.prompt").Str), 220)) // its own words are seldom relayed, so its brief stands in
 	}
 	step := steps.Step{Time: wire.Time(line), Setting: p.last}
 	step.Subagent, step.Dir = id, cmp.Or(line.Get("cwd").Str, step.Dir)
