@@ -48,6 +48,7 @@ func (r restore) do(ctx context.Context, c *call) (restored, error) {
 		return restored{}, err
 	}
 	c.adopt(l)
+	c.memory = c.Service.memory
 	r.warnOfLeftBehind(c)
 	return describeRestored(ctx, c)
 }
