@@ -164,6 +164,7 @@ func TestSubagentsAreWovenInByTime(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	f.Add([]byte(claudeLines))
 	f.Add([]byte(codexLines))
+	f.Add([]byte(geminiLines))
 	f.Add([]byte(`{"hook_event_name":"PostToolUse","session_id":"s","tool_name":"Bash","tool_input":{"command":["sh","-c","x"]},"tool_response":{"stdout":""}}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		check := func(s steps.Step) error {

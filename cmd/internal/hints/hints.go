@@ -37,6 +37,7 @@ type Hint struct {
 	timeMS int64
 	text   string
 	about  string // what is compared with the prompt
+	bar    bar
 }
 
 // Enabled reads the setting that turns hints off.
@@ -68,7 +69,7 @@ func For(ctx context.Context, m *memory.Memory, g *fold.Graph, prompt string, le
 		if !strings.HasPrefix(text, fact.Title) {
 			text = fact.Title + ": " + text
 		}
-		all = append(all, Hint{ID: fact.ID, what: "fact", timeMS: fact.TimeMS, text: text, about: text})
+		all = append(all, Hint{ID: fact.ID, what: "fact", timeMS: fact.TimeMS, text: text, about: text, bar: stated})
 	}
 	return choose(asked, all, earlierPrompts(g, leftOut), leftOut), err
 }
@@ -97,7 +98,11 @@ func earlierPrompts(g *fold.Graph, leftOut func(id string) bool) (prompts []stri
 func fromGraph(g *fold.Graph) (all []Hint) {
 	add := func(node fold.Node, what, text, about string) {
 		origin, _ := g.Origin(node.ID)
-		all = append(all, Hint{ID: string(node.ID), what: what, timeMS: origin.TimeMS, text: text, about: about})
+		hint := Hint{ID: string(node.ID), what: what, timeMS: origin.TimeMS, text: text, about: about, bar: stated}
+		if node.Text("metadata", "inferred") == "true" {
+			hint.bar = inferred
+		}
+		all = append(all, hint)
 	}
 	for _, decision := range newest(g, fold.KindDecision) {
 		if decision.Status() != fold.Rejected {

@@ -6,18 +6,28 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
-// What makes a match clear. docs/coding-agents.md says how these were measured.
+// What makes a match clear. docs/coding-agents.md says how well it does.
 const (
 	leastShared = 2
-	// leastLikeness is the cosine of the two sets of terms, each weighted by its rarity.
-	leastLikeness = 0.3
-	// leastWeight is the sum of the shared terms' rarities, where one that no earlier prompt has counts 1.
-	leastWeight = 1.5
+	// leastWeight is for the shared terms together. One that no other text has weighs 1.
+	leastWeight = 0.9
 	// sameness is the likeness above which two hints say one thing.
 	sameness = 0.6
 )
+
+// bar is the likeness that is enough by itself, and a lower one that is enough with heavy terms.
+// Likeness is the cosine of two sets of terms, weighted by rarity.
+type bar struct{ sure, likely, heavy float64 }
+
+// What somebody chose to record is more often of use than what was inferred from a conversation.
+var stated, inferred = bar{0.47, 0.3, 1.9}, bar{0.6, 0.32, 2.4}
+
+func (b bar) isMet(shared int, weight, likeness float64) bool {
+	return shared >= leastShared && weight >= leastWeight && (likeness >= b.sure || likeness >= b.likely && weight >= b.heavy)
+}
 
 // plainWords say nothing of a subject in any project.
 var plainWords = stems(`a about above actually add after again all also an and another any anything are as at back be because been before being both but by
@@ -25,7 +35,7 @@ can could did do does doing done don down each else even ever every first for fr
 instead into is isn it its just keep know last let like ll look make many may maybe me more most much must my need never new next no not now of off ok okay on once one only or other our out
 over own please put re really right same say see seem shall she should since so some something still such sure take tell than thanks that the their them then there these they thing think this those
 though through to too try two under until up us use used ve very want was way we well were what when where whether which while who why will with without work would yes yet you your
-always change check code error exit fail failure file fix implement issue line problem remove run show update`)
+always change check code error exit fail failure file fix implement issue line problem remove run show update com github http https www`)
 
 type terms map[string]bool
 
@@ -54,17 +64,28 @@ func stem(word string) string {
 // termsOf returns the words of a text that may name its subject. Scripts that have no spaces give pairs of characters.
 func termsOf(text string) terms {
 	set := terms{}
-	for _, word := range strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.In(r, unicode.L, unicode.N, unicode.M) }) {
-		letters := []rune(word)
-		if slices.ContainsFunc(letters, func(r rune) bool { return unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai) }) {
+	for word := range strings.FieldsFuncSeq(strings.ToLower(text), endsWord) {
+		if strings.ContainsFunc(word, isUnspaced) {
+			letters := []rune(word)
 			for i := 1; i < len(letters); i++ {
 				set[string(letters[i-1:i+1])] = true
 			}
-		} else if term := stem(word); len(letters) > 1 && !plainWords[term] && strings.ContainsFunc(word, unicode.IsLetter) {
+			continue
+		}
+		term := stem(word)
+		if utf8.RuneCountInString(word) > 1 && !plainWords[term] && strings.ContainsFunc(word, unicode.IsLetter) {
 			set[term] = true
 		}
 	}
 	return set
+}
+
+func endsWord(r rune) bool {
+	return !unicode.IsLetter(r) && !unicode.IsNumber(r) && (r < utf8.RuneSelf || !unicode.IsMark(r))
+}
+
+func isUnspaced(r rune) bool {
+	return r >= utf8.RuneSelf && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai)
 }
 
 // rarity weighs terms by how few texts have them.
@@ -96,13 +117,13 @@ func (r *rarity) length(text terms) (sum float64) {
 func (r *rarity) compare(a, b terms) (shared int, weight, likeness float64) {
 	for term := range a {
 		if b[term] {
-			shared, weight, likeness = shared+1, weight+r.of(term), likeness+r.of(term)*r.of(term)
+			shared, weight = shared+1, weight+r.of(term)*r.of(term)
 		}
 	}
 	if shared == 0 {
 		return 0, 0, 0
 	}
-	return shared, weight, likeness / r.length(a) / r.length(b)
+	return shared, weight, weight / r.length(a) / r.length(b)
 }
 
 type match struct {
@@ -122,20 +143,20 @@ func choose(asked terms, all []Hint, earlier []string, leftOut func(id string) b
 		matches[i] = match{Hint: hint, terms: termsOf(hint.about)}
 		r.add(matches[i].terms)
 	}
-	var clear, told []match
+	var found, told []match
 	for _, m := range matches {
 		shared, weight, likeness := r.compare(asked, m.terms)
 		m.likeness = likeness
 		switch {
-		case shared < leastShared || weight < leastWeight || likeness < leastLikeness:
+		case !m.bar.isMet(shared, weight, likeness):
 		case leftOut(m.ID):
 			told = append(told, m)
 		default:
-			clear = append(clear, m)
+			found = append(found, m)
 		}
 	}
-	slices.SortStableFunc(clear, func(a, b match) int { return cmp.Compare(b.likeness, a.likeness) })
-	for _, m := range clear {
+	slices.SortStableFunc(found, func(a, b match) int { return cmp.Compare(b.likeness, a.likeness) })
+	for _, m := range found {
 		repeats := slices.ContainsFunc(told, func(other match) bool {
 			_, _, likeness := r.compare(m.terms, other.terms)
 			return likeness > sameness

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -132,6 +133,10 @@ func (c *conversation) prompted(ctx context.Context, transcriptSize int64) error
 		sameTurn := turn == c.step.Turn
 		if turn == "" || c.step.Turn == "" {
 			sameTurn = slices.Contains(c.turn, task.ID) && task.Status() == ledger.InProgress
+		}
+		if c.step.Steers && c.step.Turn == "" { // it comes from the transcript, which is read more than once
+			offset, _ := strconv.ParseInt(task.Text("metadata", "transcript_offset"), 10, 64)
+			sameTurn = sameTurn || offset >= transcriptSize
 		}
 		if sameTurn || !c.step.Time.IsZero() && begunSince(g, task.ID, c.step.Time.Add(-hookDelay)) {
 			return nil

@@ -28,7 +28,8 @@ type parser struct {
 	scripted int
 	// inherited is how many lines a subagent copied from its parent, or -1 if it copied some and does not say.
 	inherited int64
-	begun     bool
+	begun     bool // its first line was read
+	whole     bool // and nothing came before that
 	answered  bool // in the first format: the last line was the model's words
 }
 
@@ -102,7 +103,7 @@ func (p *parser) Line(line gjson.Result) (unknown string) {
 
 // begin reads a rollout's first line. A subagent's work belongs to the conversation that it serves.
 func (p *parser) begin(meta gjson.Result) {
-	p.begun = true
+	p.begun, p.whole = true, meta.Get("forked_from_id").Str == ""
 	own := meta.Get("id").Str
 	p.now.Setting = steps.Setting{Session: own, Dir: meta.Get("cwd").Str, Branch: meta.Get("git.branch").Str, Commit: meta.Get("git.commit_hash").Str}
 	if parent := parentOf(meta); parent != "" {
@@ -157,7 +158,11 @@ func (p *parser) prompted(dialect, text string) {
 func (p *parser) replied(info gjson.Result) {
 	total := info.Get("total_token_usage")
 	id := total.Get("input_tokens").Raw + "/" + total.Get("output_tokens").Raw
-	if !total.IsObject() || id == p.reply.ID || p.reply.Text == "" && p.reply.Tool == "" {
+	if !total.IsObject() || id == p.reply.ID {
+		return
+	}
+	if !p.whole && p.reply.ID == "" && p.reply.Text == "" && p.reply.Tool == "" { // a turn may begin by repeating a count from before this reading
+		p.reply.ID = id
 		return
 	}
 	step := p.step(steps.Reply)

@@ -103,7 +103,7 @@ func typed(text string) string {
 	}
 	text, _, _ = strings.Cut(text, "--- Content from referenced files ---")
 	text = strings.TrimSpace(text)
-	if wire.StartsWithAny(text, "<session_context>", "<state_snapshot>", "System: ", "I ran the following shell command:",
+	if wire.StartsWithAny(text, "<session_context>", "<state_snapshot>", "<scratchpad>", "System: ", "I ran the following shell command:",
 		"Here is the user's editor context", "Here is a summary of changes in the user's editor context") {
 		return ""
 	}
