@@ -30,11 +30,13 @@ func TestAPromptGetsWhatClearlyMatchesIt(t *testing.T) {
 	for _, subject := range []string{"latency budget", "disk quota", "retry storm", "token expiry"} {
 		remember("Kafka consumer lag\n\"" + strings.Repeat(subject+" ", 60))
 	}
-	patch, err := l.ProposePatch(ctx, ledger.Patch{Title: "Cache prices in Redis"})
+	run, err := l.StartRun(ctx, ledger.RunSpec{Task: "speed it up"})
 	require.NoError(t, err)
-	_, err = l.RecordDecision(ctx, ledger.Decision{Target: patch, Status: ledger.Rejected, Reason: "stale prices were charged"})
+	patch, err := run.ProposePatch(ctx, ledger.Patch{Title: "Cache prices in Redis"})
 	require.NoError(t, err)
-	_, err = l.RecordFailure(ctx, ledger.Failure{Title: "TestCheckout times out on the payment sandbox"})
+	_, err = run.RecordDecision(ctx, ledger.Decision{Target: patch, Status: ledger.Rejected, Reason: "stale prices were charged"})
+	require.NoError(t, err)
+	_, err = run.RecordFailure(ctx, ledger.Failure{Title: "TestCheckout times out on the payment sandbox"})
 	require.NoError(t, err)
 	ask := func(prompt string) string {
 		return gjson.Get(hook(t, l, "claude-code", fmt.Sprintf(`"UserPromptSubmit","prompt":%q`, prompt)), "hookSpecificOutput.additionalContext").Str

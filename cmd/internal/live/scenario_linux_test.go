@@ -132,3 +132,18 @@ func (w *world) expectOnce(prompts []string) {
 	_, _, spent := w.model.state()
 	assert.Equal(w.t, spent, counted)
 }
+
+// Codex gives an MCP server only the variables that its settings name.
+func TestCodexServerWritesWhereItsHooksDo(t *testing.T) {
+	w := newWorld(t)
+	t.Parallel()
+	w.write(filepath.Join(w.project, "README"), "")
+	w.run("git", "init", "-q")
+	w.run("foldlog", "setup", "codex")
+	codex.configure(w)
+	w.env = append(w.env, "FOLDLOG_REPO="+filepath.Join(w.home, "elsewhere"))
+	w.run("foldlog", "init")
+	w.converse(codex.command(w, firstPrompt), append(codex.mcp("remember", object{"text": fact}), move{say: "Noted."}), nil)
+	w.expectOnce([]string{firstPrompt})
+	assert.Contains(t, w.run("foldlog", "facts", "list"), fact)
+}
