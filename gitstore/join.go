@@ -62,7 +62,7 @@ func (j *join) readTheirs(rewound bool) (err error) {
 	}
 	what := fmt.Sprintf("a commit on %s removed or altered %s that it had published", j.upstream, lost)
 	if rewound {
-		what = fmt.Sprintf("%s no longer has %s that it had published, as after a forced push", j.upstream, lost)
+		what = fmt.Sprintf("%s no longer has %s that it had published, as after a forced push, or if its URL now names an older copy", j.upstream, lost)
 	}
 	if j.opts.Prefer == Theirs {
 		j.repo.warn("%s; commit %s still has them", what, j.base.Short())
@@ -71,11 +71,10 @@ func (j *join) readTheirs(rewound bool) (err error) {
 	}
 	// This clone may be the last to have them.
 	err = fmt.Errorf("%w: %s; commit %s still has them, and nothing was changed or sent", eventlog.ErrConflict, what, j.base.Short())
-	err = remedy.Repeat(err, "remove them here too", "prefer", string(Theirs))
 	if rewound {
-		return remedy.Repeat(err, "send them back", "resend", "")
+		err = remedy.Repeat(err, "keep them, and send them back", "resend", "")
 	}
-	return err
+	return remedy.Repeat(err, "remove them here too, if they were removed on purpose", "prefer", string(Theirs))
 }
 
 // settleFiles decides whose version stands of the ordinary files that both sides changed.
