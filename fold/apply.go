@@ -124,11 +124,11 @@ func (b *builder) markRun(e *envelope.Event, number uint32) (run uint32) {
 	if !started && string(e.Kind) != envelope.RunFinished {
 		return 0
 	}
-	id, ok := rawjson.Text(e.Payload, "run_id")
-	if !ok {
+	id := rawjson.Member(e.Payload, "run_id")
+	if !rawjson.IsString(id) {
 		return 0
 	}
-	run = b.Intern([]byte(id))
+	run = b.Intern(rawjson.View(id))
 	next := b.Counts().Marks + 1
 	mark := index.Mark{
 		Event: number, Starts: started, PrevRun: b.Push(run, index.Marks, next), PrevKind: b.Push(b.Intern(e.Kind), index.Events, next),

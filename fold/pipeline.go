@@ -20,8 +20,10 @@ type block struct {
 	text   []byte
 	parser envelope.Parser
 	events []parsed
-	lines  int   // how many were read
-	fault  error // of the last of those lines
+	// The hashes of the events' ids, and of the nodes that they create.
+	ids, names []uint32
+	lines      int   // how many were read
+	fault      error // of the last of those lines
 }
 
 type parsed struct {
@@ -36,6 +38,7 @@ var blockPool = sync.Pool{New: func() any { return new(block) }}
 func (k *block) parse(text []byte, startsFile bool) {
 	k.parser.Reset()
 	k.events, k.lines, k.fault = k.events[:0], 0, nil
+	k.ids, k.names = k.ids[:0], k.names[:0]
 	if startsFile {
 		text = envelope.TrimBOM(text)
 	}
@@ -55,6 +58,12 @@ func (k *block) parse(text []byte, startsFile bool) {
 			return
 		}
 		e.idHash = index.Hash(e.ID)
+		k.ids = append(k.ids, e.idHash)
+		for i := range e.Ops {
+			if e.Ops[i].Type == envelope.CreateNode {
+				k.names = append(k.names, index.Hash(e.Ops[i].ID))
+			}
+		}
 		e.lineHash = xxhash.Sum64(bytes.TrimSpace(line))
 	}
 }
@@ -66,6 +75,7 @@ var errEnough = errors.New("enough events")
 func (b *builder) applyBlock(k *block, at *place, limit uint32) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.Prefetch(k.ids, k.names)
 	for i := range k.events {
 		if limit != 0 && b.Counts().Events == limit {
 			return errEnough

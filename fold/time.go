@@ -1,13 +1,17 @@
 package fold
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // EventsBefore counts the events that precede the first one dated t or later.
 // Times may go backwards in a log, so some that follow may be earlier too.
 func (g *Graph) EventsBefore(t time.Time) int {
 	ms := t.UnixMilli()
 	return read(g, func() int {
-		for i := uint32(1); i <= g.limit.Events; i++ {
+		stretch, _ := slices.BinarySearch(g.t.Latest, ms)
+		for i := uint32(stretch)*stretchEvents + 1; i <= g.limit.Events; i++ {
 			if g.t.Event(i).Time >= ms {
 				return int(i - 1)
 			}

@@ -74,7 +74,7 @@ func (c *cleaner) value(dst, b []byte) []byte {
 }
 
 func (c *cleaner) object(dst, b []byte) []byte {
-	object, repeated := membersOf(b)
+	object, repeated := membersOf(b, new(fewMembers))
 	if repeated != nil {
 		c.ambiguous = fmt.Errorf("duplicate JSON key %.40q", repeated)
 	}

@@ -91,3 +91,12 @@ func AppendString[T string | []byte](dst []byte, s T) []byte {
 	}
 	return append(dst, '"')
 }
+
+// View returns the text of a valid string. It copies only one that needs decoding.
+func View(quoted []byte) []byte {
+	if _, plain := String(quoted, 0); plain {
+		return quoted[1 : len(quoted)-1]
+	}
+	text, _ := Unquote(quoted)
+	return text
+}

@@ -74,28 +74,29 @@ type members struct {
 	index map[string]int // built once the list is too long to search
 }
 
-func membersOf(object []byte) (m members, repeated []byte) {
+// fewMembers is room on the stack for the members of most objects.
+type fewMembers [12]member
+
+func membersOf(object []byte, room *fewMembers) (m members, repeated []byte) {
+	m.list = room[:0]
 	for key, value := range Members(object) {
 		if i := m.find(key); i >= 0 {
 			m.list[i].value, repeated = value, key
 		} else {
-			m.add(key, value)
+			m = m.with(key, value)
 		}
 	}
 	return m, repeated
 }
 
-func (m *members) find(key []byte) int {
+func (m members) find(key []byte) int {
 	if m.index == nil {
 		return slices.IndexFunc(m.list, func(x member) bool { return bytes.Equal(x.key, key) })
 	}
 	return m.index[string(key)] - 1
 }
 
-func (m *members) add(key, value []byte) {
-	if m.list == nil {
-		m.list = make([]member, 0, 8)
-	}
+func (m members) with(key, value []byte) members {
 	m.list = append(m.list, member{key, value})
 	if m.index == nil && len(m.list) > 32 {
 		m.index = map[string]int{}
@@ -103,6 +104,7 @@ func (m *members) add(key, value []byte) {
 	for i := len(m.index); m.index != nil && i < len(m.list); i++ {
 		m.index[string(m.list[i].key)] = i + 1
 	}
+	return m
 }
 
 // Merge applies patch to base. Two objects merge key by key, recursively; in
@@ -111,13 +113,13 @@ func Merge(base, patch []byte) []byte {
 	if !IsObject(base) || !IsObject(patch) {
 		return patch
 	}
-	merged, _ := membersOf(base)
-	changes, _ := membersOf(patch)
+	merged, _ := membersOf(base, new(fewMembers))
+	changes, _ := membersOf(patch, new(fewMembers))
 	for _, change := range changes.list {
 		if i := merged.find(change.key); i >= 0 {
 			merged.list[i].value = Merge(merged.list[i].value, change.value)
 		} else {
-			merged.add(change.key, change.value)
+			merged = merged.with(change.key, change.value)
 		}
 	}
 	out := append(make([]byte, 0, len(base)+len(patch)), '{')
@@ -136,8 +138,8 @@ func Equal(a, b []byte) bool {
 	case bytes.Equal(a, b):
 		return true
 	case IsObject(a) && IsObject(b):
-		x, _ := membersOf(a)
-		y, _ := membersOf(b)
+		x, _ := membersOf(a, new(fewMembers))
+		y, _ := membersOf(b, new(fewMembers))
 		return len(x.list) == len(y.list) && !slices.ContainsFunc(x.list, func(m member) bool {
 			i := y.find(m.key)
 			return i < 0 || !Equal(m.value, y.list[i].value)

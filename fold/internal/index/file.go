@@ -16,7 +16,7 @@ import (
 
 // layerVersion changes whenever a record, or what the fold makes of a log,
 // changes. Written in the machine's byte order, it also tells machines apart.
-const layerVersion = 0x666f6c64_00000003
+const layerVersion = 0x666f6c64_00000004
 
 // header ends a layer file. It gives where each section starts in the pages' payload.
 type header struct {
@@ -79,7 +79,7 @@ func (f *fileLayer) slots(section uint64) func(uint64) uint64 {
 }
 
 func (f *fileLayer) findEvent(id []byte, hash uint32) uint32 {
-	return probe(f.EventSlots, f.slots(f.EventIDs), hash, func(i uint32) bool { return bytes.Equal(f.text(f.event(i).id), id) })
+	return probe(f.EventSlots, f.slots(f.EventIDs), hash, func(i uint32) bool { return sameID(f.text(f.event(i).id), id) })
 }
 
 func (f *fileLayer) findName(s []byte, hash uint32) uint32 {

@@ -115,7 +115,7 @@ func (ix *Index) Event(i uint32) Event {
 
 // EventID returns an event's id.
 func (ix *Index) EventID(i uint32) []byte {
-	return inLayer(ix, i, Counts.events, func(l layer) []byte { return l.text(l.event(i).id) })
+	return inLayer(ix, i, Counts.events, func(l layer) []byte { return unpackID(l.text(l.event(i).id), new(idBuffer)) })
 }
 
 // Mark returns a mark.
@@ -256,6 +256,13 @@ func (ix *Index) AddMark(mark Mark, payload []byte) { ix.top.addMark(mark, paylo
 
 // AddOp appends an op.
 func (ix *Index) AddOp(op Op, data []byte) { ix.top.addOp(op, data) }
+
+// Prefetch loads the places where ids and names with these hashes are looked up. In a large
+// index each is a miss in the processor's cache, and it can wait for many at once.
+func (ix *Index) Prefetch(eventIDs, names []uint32) {
+	ix.top.eventIDs.prefetch(eventIDs)
+	ix.top.nameIDs.prefetch(names)
+}
 
 // Expect makes room at once for the top layer to grow by a factor, which spares growing it in steps.
 func (ix *Index) Expect(factor float64) {

@@ -76,6 +76,17 @@ func TestLayersAnswerAsMemoryDoes(t *testing.T) {
 	assert.EqualValues(t, 7, ix.FindEvent(id, Hash(id)))
 }
 
+func TestAnIDComesBackAsItWasGiven(t *testing.T) {
+	const digits = "0123456789abcdef0123456789abcdef"
+	ids := []string{"event_" + digits, "event_" + strings.ToUpper(digits), "event_" + digits[1:], "event_g" + digits[1:], digits, ""}
+	ix := New()
+	for i, id := range ids {
+		require.True(t, ix.AddEvent(Event{}, []byte(id), 0), id) // one hash for all, so that they are compared
+		assert.Equal(t, id, string(ix.EventID(uint32(i+1))))
+		assert.EqualValues(t, i+1, ix.FindEvent([]byte(id), 0), id)
+	}
+}
+
 func TestOpenKeepsTheLayersThatAreUsable(t *testing.T) {
 	dir := t.TempDir()
 	saveUpTo(t, dir, 400, 450)
@@ -152,7 +163,7 @@ func TestAFailedRebuildIsReported(t *testing.T) {
 func TestTheVersionPinsTheLayout(t *testing.T) {
 	pinned := map[uint64]string{
 		0x666f6c64_00000002: "records 3bae9eb94577293d, file ef9a8f227fa6dfa3",
-		0x666f6c64_00000003: "records efa2c1ae8cc8950c, file 663f961291250108",
+		0x666f6c64_00000004: "records efa2c1ae8cc8950c, file 663f961291250108",
 	}
 	if binary.NativeEndian.Uint16([]byte{1, 0}) != 1 {
 		t.Skip("the pinned bytes are little-endian")

@@ -79,6 +79,7 @@ func (a *arena) get(t text) []byte {
 type hashTable struct {
 	slots []uint64
 	n     int
+	seen  uint64 // keeps the compiler from dropping the loads of prefetch
 }
 
 // probe returns the first number under hash that match accepts, or 0.
@@ -103,6 +104,17 @@ func (h *hashTable) add(hash, number uint32) {
 	h.n++
 	h.reserve(h.n)
 	h.place(uint64(hash)<<32 | uint64(number))
+}
+
+func (h *hashTable) prefetch(hashes []uint32) {
+	if len(h.slots) == 0 {
+		return
+	}
+	var seen uint64
+	for _, hash := range hashes {
+		seen |= h.slots[int(hash)&(len(h.slots)-1)]
+	}
+	h.seen = seen
 }
 
 // copy adds the entry in a slot of another table, if there is one.
