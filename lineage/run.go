@@ -47,6 +47,12 @@ func (b Subtree) inLogOrder() {
 // siblings lists what else a run recorded that bears on a node. A run may make
 // many patches, so each owns the stretch of the log between its neighbours.
 func (w *walker) siblings(node fold.Node, run *fold.Run) (links []link) {
+	if run.Goal != "" {
+		links = append(links, link{to: run.Goal, role: "the run serves", leaf: true})
+	}
+	if !slices.Contains([]string{fold.KindPatch, fold.KindFailure, fold.KindObservation, fold.KindTask}, node.Kind) {
+		return links // so that one call among many does not pay for the others
+	}
 	made := slices.Collect(w.g.Made(run.ID))
 	at := slices.Index(made, node.ID)
 	if at < 0 {
@@ -64,11 +70,7 @@ func (w *walker) siblings(node fold.Node, run *fold.Run) (links []link) {
 		next++
 	}
 	add := func(i int, role string) { links = append(links, link{to: made[i], role: role}) }
-	if run.Goal != "" {
-		links = append(links, link{to: run.Goal, role: "the run serves", leaf: true})
-	}
 	switch node.Kind {
-	case fold.KindPatch:
 	case fold.KindFailure, fold.KindObservation:
 		if previous >= 0 && (node.Kind == fold.KindObservation || w.node(made[previous]).Status() != fold.Promoted) {
 			add(previous, "recorded after")
@@ -80,8 +82,6 @@ func (w *walker) siblings(node fold.Node, run *fold.Run) (links []link) {
 		} else if next < len(made) {
 			add(next, "followed by")
 		}
-		return links
-	default:
 		return links
 	}
 

@@ -26,6 +26,15 @@ func StatusOf(node fold.Node) fold.Status {
 	return status
 }
 
+// statusAtGlance is [StatusOf], and reads the node only if its own status does not tell.
+func statusAtGlance(g *fold.Graph, glance fold.Glance) fold.Status {
+	if glance.Kind != fold.KindToolCall && glance.Status != fold.Stale {
+		return glance.Status
+	}
+	node, _ := g.Node(glance.ID)
+	return StatusOf(node)
+}
+
 // Settled returns the event that gave a node its present status.
 func Settled(g *fold.Graph, node fold.Node) fold.Origin {
 	var settled fold.Origin

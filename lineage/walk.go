@@ -118,6 +118,15 @@ func (w *walker) peek(id fold.ID) fold.Node {
 	return node
 }
 
+// status returns the status of a node or a fact.
+func (w *walker) status(id fold.ID) fold.Status {
+	glance, isNode := w.g.Glance(id)
+	if isNode {
+		return statusAtGlance(w.g, glance)
+	}
+	return StatusOf(w.node(id))
+}
+
 func (w *walker) story(r *Report) []Section {
 	links := w.links(r.Root, slices.Values(r.Incoming), true)
 	if r.Run != nil {
@@ -257,7 +266,7 @@ func (w *walker) choose(links []link) (b Subtree) {
 		if crowd {
 			c := Crowd{Role: key.role, Kind: key.kind, Total: len(list), Statuses: map[fold.Status]int{}, Omitted: len(list) - newestFew}
 			for _, l := range list {
-				if status := StatusOf(w.peek(l.to)); status != "" {
+				if status := w.status(l.to); status != "" {
 					c.Statuses[status]++
 				}
 			}
