@@ -110,7 +110,7 @@ func (c *call) warnOfStale(last autosync.Outcome) {
 // A call that failed may still have written, such as a request for approval.
 func (c *call) publish(ctx context.Context, about About, failure error) error {
 	_, held := errors.AsType[*ledger.HeldError](failure)
-	if about.Reads || c.synced || failure != nil && !held && !isPartial(failure) {
+	if about.Reads || c.synced || failure != nil && !held && !isPartial(failure) || c.leaveToBatch(ctx, held) {
 		return failure
 	}
 	if !c.syncsInForeground() {

@@ -7,21 +7,14 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"slices"
+	"time"
 
-	"github.com/foldlog/foldlog/cmd/internal/form"
 	"github.com/foldlog/foldlog/cmd/internal/screen"
 	"github.com/foldlog/foldlog/cmd/internal/service"
 	"github.com/foldlog/foldlog/eventlog"
-	"github.com/foldlog/foldlog/internal/envelope"
-	"github.com/foldlog/foldlog/internal/remedy"
 	"github.com/foldlog/foldlog/ledger"
 )
-
-// maxBytes bounds one request. It leaves room for escapes around the largest event.
-const maxBytes = 8 << 20
-
-var errLongRequest = remedy.Run(form.Invalid("the line is over %d MiB, and an event may be 1 MiB", maxBytes>>20),
-	"store large content", "foldlog", "attach", "ID", "--kind", "KIND", "--file", "FILE")
 
 // read is the reply to an operation that changes nothing. That of a write is its result itself.
 type read struct {
@@ -36,67 +29,94 @@ type refusal struct {
 	Result   any               `json:"result,omitempty"`   // what there is to show all the same
 }
 
-// input is a line, or why there is none.
-type input struct {
-	line []byte
-	err  error
-}
+// A batch holds the lock against other writers, so it is kept short.
+const (
+	maxBatch     = 128
+	maxBatchTime = 20 * time.Millisecond
+)
 
 // Serve answers each line of in with one line, until in or ctx ends. A refused line does not end it.
 func Serve(ctx context.Context, s *service.Service, in io.Reader, out *bufio.Writer) error {
 	if _, err := s.Open(ctx); err != nil {
 		return err
 	}
-	ops, replies := service.Operations(service.Stream), screen.Encoder(out)
-	inputs := make(chan input)
-	go readLines(in, inputs) // so that a signal ends the wait for a line
+	encoder := screen.Encoder(out)
+	arrivals := make(chan arrival)
+	go readRequests(s, in, arrivals) // so that a signal ends the wait for a line
 	for {
-		var next input
+		var next arrival
 		select {
-		case next = <-inputs:
+		case next = <-arrivals:
 		case <-ctx.Done():
 			return nil
 		}
-		var err error
-		switch {
-		case errors.Is(next.err, io.EOF):
+		for waiting := next.requests; len(waiting) > 0 && ctx.Err() == nil; {
+			replies := answerFirst(ctx, s, waiting)
+			waiting = waiting[len(replies):]
+			if err := errors.Join(encode(encoder, replies), out.Flush()); err != nil {
+				return err
+			}
+		}
+		if errors.Is(next.end, io.EOF) {
 			return nil
-		case errors.Is(next.err, errLongRequest):
-			err = replies.Encode(refuse(next.err, nil))
-		case next.err != nil:
-			return next.err
-		case !envelope.Blank(envelope.TrimBOM(next.line)):
-			err = replies.Encode(answer(ctx, s, ops, next.line))
 		}
-		if unread, ok := errors.AsType[*json.MarshalerError](err); ok { // some results are read as they are encoded
-			err = replies.Encode(refuse(unread.Err, nil))
-		}
-		if err := errors.Join(err, out.Flush()); err != nil {
-			return err
+		if next.end != nil {
+			return next.end
 		}
 	}
 }
 
-// answer returns the reply to one line.
-func answer(ctx context.Context, s *service.Service, ops []*service.Operation, line []byte) any {
-	object, err := form.Object(line)
-	if err != nil {
-		return refuse(err, nil)
+func encode(encoder *json.Encoder, replies []any) error {
+	for _, reply := range replies {
+		err := encoder.Encode(reply)
+		if unread, ok := errors.AsType[*json.MarshalerError](err); ok { // some results are read as they are encoded
+			err = encoder.Encode(refuse(unread.Err, nil))
+		}
+		if err != nil {
+			return err
+		}
 	}
-	op, err := service.Pick(ops, object)
-	if err != nil {
-		return refuse(err, nil)
+	return nil
+}
+
+// answerFirst answers at least the first of some requests. Records that follow each other share one fsync.
+func answerFirst(ctx context.Context, s *service.Service, requests []request) []any {
+	count := 0
+	for count < min(len(requests), maxBatch) && requests[count].err == nil && requests[count].op.Batches() {
+		count++
 	}
-	request := op.New()
-	scoped, err := s.Decode(op.Name(), op.About, request, object)
-	if err != nil {
-		return refuse(err, nil)
+	if count < 2 {
+		return []any{requests[0].answer(ctx)}
 	}
-	result, err := op.Do(ctx, scoped, request)
+	var replies []any
+	err := s.Batch(ctx, func(ctx context.Context) {
+		start := time.Now()
+		for _, r := range requests[:count] {
+			replies = append(replies, r.answer(ctx))
+			if time.Since(start) > maxBatchTime {
+				return
+			}
+		}
+	})
+	switch {
+	case err == nil:
+		return replies
+	case len(replies) > 0 && errors.Is(err, ledger.ErrLocked): // a shared store's lock was lost, which a single write survives
+		return []any{requests[0].answer(ctx)}
+	}
+	// Even a refusal may rest on a record that was not written.
+	return slices.Repeat([]any{refuse(err, nil)}, max(1, len(replies)))
+}
+
+func (r request) answer(ctx context.Context) any {
+	if r.err != nil {
+		return refuse(r.err, nil)
+	}
+	result, err := r.op.Do(ctx, r.scoped, r.value)
 	switch {
 	case err != nil:
 		return refuse(err, result)
-	case op.Reads:
+	case r.op.Reads:
 		return read{result.Value}
 	}
 	return result.Value
@@ -111,35 +131,4 @@ func refuse(err error, partial *service.Answer) refusal {
 		r.Result = partial.Value
 	}
 	return r
-}
-
-func readLines(in io.Reader, inputs chan<- input) {
-	reader := bufio.NewReaderSize(in, 64<<10)
-	for {
-		line, err := readLine(reader)
-		inputs <- input{line, err}
-		if err != nil && !errors.Is(err, errLongRequest) {
-			return
-		}
-	}
-}
-
-// readLine reads a line of any length in bounded memory, keeping it only if it is short enough.
-func readLine(r *bufio.Reader) (line []byte, err error) {
-	for size := 0; ; {
-		part, err := r.ReadSlice('\n')
-		size += len(part)
-		if size <= maxBytes {
-			line = append(line, part...)
-		}
-		switch {
-		case errors.Is(err, bufio.ErrBufferFull):
-		case size > maxBytes:
-			return nil, errLongRequest
-		case errors.Is(err, io.EOF) && size > 0:
-			return line, nil
-		default:
-			return line, err
-		}
-	}
 }

@@ -2,6 +2,7 @@ package stream_test
 
 import (
 	"bufio"
+	"context"
 	"strings"
 	"testing"
 
@@ -59,6 +60,62 @@ func TestRequestsAsClientsSpellThem(t *testing.T) {
 		require.JSONEq(t, `{"id":"n"}`, c.ask(row[0]).Raw)
 		assert.Equal(t, row[2], c.ask(`{"type":"lineage","id":"n","depth":2.0}`).Get("result").Get(row[1]).Raw, row[0])
 	}
+}
+
+// counting is a store that counts its appends, and can fail them.
+type counting struct {
+	eventlog.Store
+	appends int
+	failure error
+}
+
+type countingWriter struct {
+	eventlog.Writer
+	store *counting
+}
+
+func (s *counting) Lock(ctx context.Context) (eventlog.Writer, error) {
+	w, err := s.Store.Lock(ctx)
+	return countingWriter{w, s}, err
+}
+
+func (w countingWriter) Append(ctx context.Context, stream eventlog.Stream, end eventlog.Cursor, lines []byte) (eventlog.Cursor, error) {
+	w.store.appends++
+	if w.store.failure != nil {
+		return end, w.store.failure
+	}
+	return w.Writer.Append(ctx, stream, end, lines)
+}
+
+func TestRecordsWrittenAheadShareAnAppend(t *testing.T) {
+	store := &counting{Store: eventlog.NewMemory()}
+	l, err := ledger.New(t.Context(), store, ledger.Options{})
+	require.NoError(t, err)
+	c := client{t, l, service.Over(l, service.Config{Caller: service.Stream})}
+	defer c.service.Close()
+	ask := func(lines ...string) string {
+		var replies strings.Builder
+		require.NoError(t, stream.Serve(t.Context(), c.service, strings.NewReader(strings.Join(lines, "\n")+"\n"), bufio.NewWriter(&replies)))
+		return gjson.Get(replies.String(), `..#.[id,code,result.root.id].0`).Raw
+	}
+
+	store.failure = assert.AnError
+	assert.Equal(t, `[1,1]`, ask(`{"type":"goal","id":"g","title":"lost"}`, `{"type":"task","id":"t","title":"lost","goal":"g"}`))
+
+	store.failure, store.appends = nil, 0
+	lines := []string{
+		`{"type":"goal","id":"g","title":"kept"}`,
+		`{"type":"task","id":"refused","title":"t","goal":"absent"}`,
+		`{"type":"task","id":"t","title":"kept","goal":"g"}`,
+		`{"type":"lineage","id":"t"}`,
+		`not JSON`,
+	}
+	const repeats = 200
+	for range repeats {
+		lines = append(lines, `{"type":"goal","id":"g","title":"kept"}`)
+	}
+	assert.Equal(t, `["g",3,"t","t",4`+strings.Repeat(`,"g"`, repeats)+`]`, ask(lines...))
+	assert.Less(t, store.appends, repeats/2)
 }
 
 func TestNullIsAValueOfAStateDocument(t *testing.T) {
