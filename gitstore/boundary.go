@@ -57,8 +57,12 @@ func (w *writer) CloseRuns(ctx context.Context, finished []storeapi.Boundary, la
 		}
 		finished = append(finished, lastRun)
 	}
-	var closed string
+	finished, closed, err := w.closeBacklog(ctx, finished, last)
+	if err != nil {
+		return "", err
+	}
 	for i, run := range finished {
+		w.repo.progress("committing runs", i, len(finished))
 		end, own := &logEnd{run.Segment, run.Size}, []storeapi.File(nil)
 		if run.RunID == last {
 			own = files
@@ -69,7 +73,7 @@ func (w *writer) CloseRuns(ctx context.Context, finished []storeapi.Boundary, la
 			continue
 		}
 		hash, err := w.commit(ctx, boundaryMessage(run), true, func(s *session) (git.Changes, error) {
-			if err := s.appendJournal(journalEntry(run)); err != nil {
+			if err := s.appendJournal(run); err != nil {
 				return nil, err
 			}
 			return w.recorded(ctx, s, end, own)
@@ -81,7 +85,40 @@ func (w *writer) CloseRuns(ctx context.Context, finished []storeapi.Boundary, la
 			closed = hash
 		}
 	}
+	w.repo.progress("committing runs", len(finished), len(finished))
 	return closed, nil
+}
+
+// maxBacklog is the most unclosed runs that get a commit each. Git hashes the whole journal
+// and the whole open segment for every commit, so the time for many grows with their square.
+const maxBacklog = 500
+
+// closeBacklog gives a larger number of runs their journal entries and one commit together, which
+// it returns. It leaves those from the run named last on, and always the newest.
+func (w *writer) closeBacklog(ctx context.Context, finished []storeapi.Boundary, last string) (rest []storeapi.Boundary, commit string, err error) {
+	count := slices.IndexFunc(finished, func(b storeapi.Boundary) bool { return b.RunID == last })
+	if count < 0 {
+		count = len(finished) - 1
+	}
+	if count < maxBacklog || finished[0].Adopted {
+		return finished, "", nil
+	}
+	backlog := finished[:count]
+	newest := backlog[count-1]
+	commit, err = w.commit(ctx, fmt.Sprintf("commit: %d runs that had no commit\n", count), true, func(s *session) (git.Changes, error) {
+		if err := s.appendJournal(backlog...); err != nil {
+			return nil, err
+		}
+		return w.recorded(ctx, s, &logEnd{newest.Segment, newest.Size}, nil)
+	})
+	return finished[count:], commit, err
+}
+
+// progress tells how far a step has come, if it has enough parts to be worth watching.
+func (r *Repo) progress(step string, done, total int) {
+	if r.opts.Progress != nil && total > 8 {
+		r.opts.Progress(step, int64(done), int64(total))
+	}
 }
 
 // finishedRuns lists the runs that finish in the uncommitted part of the log.
@@ -122,8 +159,8 @@ func (s *session) finishedRuns() (runs []storeapi.Boundary, err error) {
 	return runs, nil
 }
 
-// appendJournal adds an entry to the journal. If a killed attempt wrote some of it, it adds only the rest.
-func (s *session) appendJournal(entry []byte) error {
+// appendJournal adds the entries of runs to the journal. If a killed attempt wrote some of them, it adds only the rest.
+func (s *session) appendJournal(runs ...storeapi.Boundary) error {
 	g, err := s.growing(journalPath)
 	if err != nil {
 		return err
@@ -133,8 +170,12 @@ func (s *session) appendJournal(entry []byte) error {
 		return g.rewritten()
 	}
 	written, err := io.ReadAll(g.uncommitted())
-	if err != nil || bytes.Contains(written, entry) {
+	if err != nil {
 		return err
+	}
+	missing := missingEntries(written, runs)
+	if len(missing) == 0 {
+		return nil
 	}
 	if whole := bytes.TrimRight(written, "\x00"); len(whole) < len(written) { // a power cut
 		if err := os.Truncate(s.repo.path(journalPath), g.committed+g.shift+int64(len(whole))); err != nil {
@@ -143,11 +184,30 @@ func (s *session) appendJournal(entry []byte) error {
 		written = whole
 	}
 	if i := bytes.LastIndex(written, []byte("\n## ")); i >= 0 {
-		entry = bytes.TrimPrefix(entry, written[i:])
+		missing = bytes.TrimPrefix(missing, written[i:])
 	} else if g.content.Size() == 0 {
-		entry = append([]byte(journalHeading), entry...)
+		missing = append([]byte(journalHeading), missing...)
 	}
-	return appendFile(s.repo.path(journalPath), entry)
+	return appendFile(s.repo.path(journalPath), missing)
+}
+
+// missingEntries joins the entries of the runs that a piece of the journal lacks.
+func missingEntries(journal []byte, runs []storeapi.Boundary) (missing []byte) {
+	heading := func(entry []byte) string {
+		line, _, _ := bytes.Cut(bytes.TrimSpace(entry), []byte{'\n'})
+		return string(line)
+	}
+	written := map[string][][]byte{}
+	for _, entry := range journalEntries(journal) {
+		written[heading(entry)] = append(written[heading(entry)], entry)
+	}
+	for _, run := range runs {
+		entry := journalEntry(run)
+		if !slices.ContainsFunc(written[heading(entry)], func(other []byte) bool { return bytes.HasPrefix(other, entry) }) {
+			missing = append(missing, entry...)
+		}
+	}
+	return missing
 }
 
 const journalHeading = "# Journal\n"

@@ -147,64 +147,14 @@ func (s *session) checkedOutIn(ref string) git.Dir {
 	return git.Dir{}
 }
 
-// ReadBranch returns a branch's streams: as they are in its work tree if it has
-// one, and otherwise as they are committed.
-func (r *Repo) ReadBranch(name string) (eventlog.Reader, error) {
-	return inSession(r, func(s *session) (eventlog.Reader, error) {
-		tip, err := s.resolveAgent(name)
+func (s *session) eachSegment(tree git.Hash, stream eventlog.Stream, visit func(n int, name string, data []byte) error) error {
+	return s.eachBlob(tree, stream, func(n int, name string, blob git.Hash) error {
+		data, err := s.ReadBlob(blob)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if dir := s.checkedOutIn(git.Heads + name).Work; dir != "" {
-			other := OpenUnchecked(dir, Options{})
-			return eventlog.OpenFiles(dir, eventlog.FilesOptions{Segmented: other.Segmented}), nil
-		}
-		return treeReader{r, name, tip.Tree}, nil
+		return visit(n, name, data)
 	})
-}
-
-// treeReader reads the streams of one commit.
-type treeReader struct {
-	repo   *Repo
-	branch string
-	tree   git.Hash
-}
-
-// ReadFile implements [eventlog.ContentReader].
-func (t treeReader) ReadFile(path string) ([]byte, error) {
-	data, err := inSession(t.repo, func(s *session) ([]byte, error) { return s.ReadFile(t.tree, path) })
-	if data == nil && err == nil {
-		err = fmt.Errorf("%s:%s %w", t.branch, path, eventlog.ErrNotFound)
-	}
-	return data, err
-}
-
-// Read visits all or nothing, because a commit does not grow.
-func (t treeReader) Read(ctx context.Context, stream eventlog.Stream, from eventlog.Cursor, visit func(eventlog.Part) error) (eventlog.Cursor, error) {
-	end := eventlog.Cursor{Offset: 1}
-	if from == end {
-		return end, nil
-	}
-	return end, t.repo.do(func(s *session) error {
-		return s.eachSegment(t.tree, stream, func(n int, name string, data []byte) error {
-			part := eventlog.Part{Reader: bytes.NewReader(data), Name: t.branch + ":" + name, Segment: n, Size: int64(len(data))}
-			return cmp.Or(ctx.Err(), visit(part))
-		})
-	})
-}
-
-func (s *session) eachSegment(tree git.Hash, stream eventlog.Stream, visit func(n int, name string, data []byte) error) (err error) {
-	last, name := 0, string(stream)
-	if stream == eventlog.Events {
-		last, err = s.lastSegment(tree)
-	}
-	for n := 0; n <= last && err == nil; n, name = n+1, eventlog.SegmentPath(n+1) {
-		var data []byte
-		if data, err = s.ReadFile(tree, name); err == nil {
-			err = visit(n, name, data)
-		}
-	}
-	return err
 }
 
 // Switch checks out another branch. Every record must be committed first.

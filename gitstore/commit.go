@@ -104,6 +104,17 @@ type logEnd struct {
 	size int64
 }
 
+// upTo leaves out what follows a place, if there is one.
+func (files growingFiles) upTo(end *logEnd) growingFiles {
+	for i, g := range files {
+		if end != nil && g.name == end.name {
+			g.content = git.Prefix(g.content, end.size)
+			return files[:i+1]
+		}
+	}
+	return files
+}
+
 // recorded stores what foldlog has written since HEAD, the log only up to end if there is one.
 func (w *writer) recorded(ctx context.Context, s *session, end *logEnd, files []storeapi.File) (git.Changes, error) {
 	if err := w.recover(ctx); err != nil {
@@ -119,17 +130,13 @@ func (w *writer) recorded(ctx context.Context, s *session, end *logEnd, files []
 			return nil, err
 		}
 	}
+	log = log.upTo(end)
 	changes := git.Changes{}
-	for _, g := range log {
-		if end != nil && g.name == end.name {
-			g.content = git.Prefix(g.content, end.size)
-		}
-		if err := s.storeGrowing(changes, g); err != nil {
+	for i, g := range log {
+		if err := cmp.Or(ctx.Err(), s.storeGrowing(changes, g)); err != nil {
 			return nil, err
 		}
-		if end != nil && g.name == end.name {
-			break
-		}
+		s.repo.progress("committing the log", i+1, len(log))
 	}
 	for _, name := range [...]string{string(eventlog.Facts), journalPath} {
 		g, err := s.growing(name)

@@ -17,8 +17,8 @@ import (
 	"github.com/foldlog/foldlog/internal/storeapi"
 )
 
-// Incoming compares a branch with the work tree.
-func (w *writer) Incoming(ctx context.Context, branch string) (*storeapi.Incoming, error) {
+// Incoming compares a branch with the work tree, from the segment where they parted.
+func (w *writer) Incoming(ctx context.Context, branch string, haveEvent func(id string) bool) (*storeapi.Incoming, error) {
 	return inSession(w.repo, func(s *session) (*storeapi.Incoming, error) {
 		tip, err := s.resolveAgent(branch)
 		if err != nil {
@@ -30,14 +30,12 @@ func (w *writer) Incoming(ctx context.Context, branch string) (*storeapi.Incomin
 		if err := s.Complete(ctx, "origin", tip.Hash); err != nil {
 			return nil, err
 		}
-		theirs, err := s.streams(tip.Tree)
-		ours := appended{}
-		for _, stream := range [...]eventlog.Stream{eventlog.Events, eventlog.Facts, journalPath} {
-			if err = cmp.Or(err, ctx.Err(), w.readAll(ctx, stream, ours)); err != nil {
-				return nil, err
-			}
+		theirLog := treeReader{w.repo, branch, tip.Tree, s.sharedSegments(tip.Tree)}
+		ours, theirs, lacking, err := w.compare(ctx, theirLog)
+		if err == nil && theirLog.shared > 0 && repeatsAny(lacking[logKey], haveEvent) { // an id from the shared segments
+			theirLog.shared = 0
+			ours, theirs, lacking, err = w.compare(ctx, theirLog)
 		}
-		lacking, err := theirs.without(ours)
 		if err != nil {
 			return nil, err
 		}
@@ -46,7 +44,7 @@ func (w *writer) Incoming(ctx context.Context, branch string) (*storeapi.Incomin
 			return nil, err
 		}
 		in := &storeapi.Incoming{
-			Branch: branch, Commit: tip.Hash.String(), Log: endLine(theirs[logKey]), Shared: endLine(shared[logKey]),
+			Branch: branch, Commit: tip.Hash.String(), Segment: theirLog.shared, Log: endLine(theirs[logKey]), Shared: endLine(shared[logKey]),
 			Events: endLine(lacking[logKey]), Facts: endLine(lacking[string(eventlog.Facts)]), Journal: lacking[journalPath],
 		}
 		for line := range bytes.Lines(ours[string(eventlog.Facts)]) {
@@ -60,18 +58,54 @@ func (w *writer) Incoming(ctx context.Context, branch string) (*storeapi.Incomin
 	})
 }
 
-func (w *writer) readAll(ctx context.Context, stream eventlog.Stream, into appended) error {
-	if stream == journalPath {
-		data, err := w.repo.readFile(journalPath)
-		into.add(journalPath, bytes.ReplaceAll(data, crlf, []byte{'\n'}))
-		return err
+// compare reads the streams of both sides, without the log and the journal that they share, and finds what we lack.
+func (w *writer) compare(ctx context.Context, other treeReader) (ours, theirs, lacking appended, err error) {
+	ours, theirs = appended{}, appended{}
+	err = cmp.Or(ours.read(ctx, w, eventlog.Events, other.shared), ours.read(ctx, w, eventlog.Facts, 0),
+		theirs.read(ctx, other, eventlog.Events, other.shared), theirs.read(ctx, other, eventlog.Facts, 0))
+	ourJournal, errOurs := w.repo.readFile(journalPath)
+	theirJournal, errTheirs := inSession(w.repo, func(s *session) ([]byte, error) { return s.ReadFile(other.tree, journalPath) })
+	if err = cmp.Or(err, errOurs, errTheirs); err != nil {
+		return nil, nil, nil, err
 	}
-	_, err := w.Read(ctx, stream, eventlog.Cursor{}, func(part eventlog.Part) error {
-		data, err := io.ReadAll(part)
-		into.add(string(stream), data)
+	parted := partingEntry(ourJournal, theirJournal)
+	ours.add(journalPath, bytes.ReplaceAll(ourJournal[parted:], crlf, []byte{'\n'}))
+	theirs.add(journalPath, theirJournal[parted:])
+	lacking, err = theirs.without(ours)
+	return ours, theirs, lacking, err
+}
+
+// read adds a stream, from one segment on.
+func (a appended) read(ctx context.Context, log eventlog.Reader, stream eventlog.Stream, first int) error {
+	_, err := log.Read(ctx, stream, eventlog.Cursor{}, func(part eventlog.Part) error {
+		if part.Segment < first {
+			return nil
+		}
+		data := make([]byte, part.Size)
+		_, err := io.ReadFull(part, data)
+		a.add(string(stream), data)
 		return err
 	})
 	return err
+}
+
+// partingEntry returns the start of the last entry up to which two journals are the same.
+func partingEntry(a, b []byte) int {
+	const step = 4 << 10
+	same := 0
+	for same+step <= min(len(a), len(b)) && bytes.Equal(a[same:same+step], b[same:same+step]) {
+		same += step
+	}
+	return max(0, bytes.LastIndex(a[:same], []byte("\n## ")))
+}
+
+func repeatsAny(lines []byte, haveEvent func(id string) bool) bool {
+	for e := range eventsIn(lines) {
+		if haveEvent(string(e.ID)) {
+			return true
+		}
+	}
+	return false
 }
 
 // compareFiles is three-way, from the branch's last merge or else from where it forked.

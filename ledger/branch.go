@@ -67,9 +67,9 @@ func (l *Ledger) GraphAt(ctx context.Context, name string) (*fold.Graph, error) 
 	if unknown == nil || l.Repo() == nil {
 		return past, unknown
 	}
-	g, err = l.branchGraph(ctx, name)
+	other, err := l.branchGraph(ctx, g, name)
 	if !errors.Is(err, ErrNotFound) {
-		return g, err
+		return other, err
 	}
 	branches, err := l.Repo().Branches()
 	if err != nil {
@@ -79,11 +79,11 @@ func (l *Ledger) GraphAt(ctx context.Context, name string) (*fold.Graph, error) 
 		if b.Current {
 			continue
 		}
-		g, err := l.branchGraph(ctx, b.Name)
+		other, err := l.branchGraph(ctx, g, b.Name)
 		if err != nil {
 			continue
 		}
-		past, err := g.At(name)
+		past, err := other.At(name)
 		if err == nil {
 			return past, nil
 		}
@@ -91,12 +91,13 @@ func (l *Ledger) GraphAt(ctx context.Context, name string) (*fold.Graph, error) 
 	return nil, fmt.Errorf("no branch has that name, and %w", unknown)
 }
 
-func (l *Ledger) branchGraph(ctx context.Context, branch string) (*fold.Graph, error) {
+// branchGraph folds a branch from where it parted from ours.
+func (l *Ledger) branchGraph(ctx context.Context, ours *fold.Graph, branch string) (*fold.Graph, error) {
 	log, err := l.Repo().ReadBranch(branch)
 	if err != nil {
 		return nil, err
 	}
-	return fold.Log(ctx, log)
+	return ours.Branch(ctx, log, log.(storeapi.BranchLog).SharedSegments())
 }
 
 // ForkInMemory returns a copy of the agent, as of an event or run or else now,

@@ -30,7 +30,10 @@ func (l *Ledger) Merge(ctx context.Context, spec MergeSpec) (m Merged, err error
 	}
 	defer l.tidy(ctx)
 	err = l.write(ctx, write.AloneInGit, func(t *write.Tx) error {
-		in, err := t.Git.Incoming(ctx, spec.Branch)
+		in, err := t.Git.Incoming(ctx, spec.Branch, func(id string) bool {
+			_, have := t.Graph.Event(id)
+			return have
+		})
 		if err != nil {
 			return err
 		}

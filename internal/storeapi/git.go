@@ -20,7 +20,7 @@ type Git[Branch, Prunable any] interface {
 	EndLine() error
 	Fork(ctx context.Context, f Fork) (Branch, error)
 	IdentityEdit() (IdentityEdit, error)
-	Incoming(ctx context.Context, branch string) (*Incoming, error)
+	Incoming(ctx context.Context, branch string, haveEvent func(id string) bool) (*Incoming, error)
 	Merge(ctx context.Context, in *Incoming) (string, error)
 	Prune(ctx context.Context, age time.Duration, order func(eventID string) int, remove bool) ([]Prunable, error)
 	Switch(ctx context.Context, name string) error
@@ -66,10 +66,20 @@ type Fork struct {
 	Dir  string // a folder for its own work tree, if it is to have one
 }
 
+// BranchLog is the streams of another branch.
+type BranchLog interface {
+	eventlog.Reader
+	eventlog.ContentReader
+	// SharedSegments counts the first segments of its log that are the same as ours.
+	SharedSegments() int
+}
+
 // Incoming is what another branch has committed, measured against this one.
 // The ledger narrows it to what is to be merged, and hands it back.
 type Incoming struct {
 	Branch, Commit string
+	// Segment is where the two logs parted. What is said below of events leaves out those before it.
+	Segment int
 	// Shared holds the events that both have. Events, Facts and Journal hold the
 	// lines that only the other has. All are in the other's order.
 	Shared, Events, Facts, Journal []byte

@@ -59,11 +59,11 @@ func Merge(t *write.Tx, by record.Author, in *storeapi.Incoming, spec MergeSpec,
 	if err != nil {
 		return err
 	}
-	joined, err := foldLines(t.Ctx, in.Shared, in.Events) // their events in the order that they will have here
+	joined, err := foldLines(t, in, in.Shared, in.Events) // their events in the order that they will have here
 	if err != nil {
 		return err
 	}
-	base := joined.Prefix(bytes.Count(in.Shared, []byte{'\n'}))
+	base := joined.Prefix(joined.Events() - bytes.Count(in.Events, []byte{'\n'}))
 	m.count(in, base, joined)
 	restate := m.findConflicts(t.Graph, theirs, base, joined, spec.Prefer)
 	if spec.DryRun || m.Events+m.Facts+len(m.Files)+len(m.ConflictFiles) == 0 {
@@ -92,7 +92,7 @@ func Merge(t *write.Tx, by record.Author, in *storeapi.Incoming, spec MergeSpec,
 // narrow leaves in what is incoming only the lines and files that the merge
 // takes. It returns the other branch's graph, without what is left behind.
 func narrow(t *write.Tx, in *storeapi.Incoming, spec MergeSpec) (*fold.Graph, error) {
-	theirs, err := foldLines(t.Ctx, in.Log)
+	theirs, err := foldLines(t, in, in.Log)
 	if err != nil {
 		return nil, err
 	}
@@ -116,7 +116,7 @@ func narrow(t *write.Tx, in *storeapi.Incoming, spec MergeSpec) (*fold.Graph, er
 		return theirs, nil
 	}
 	in.Contested = nil
-	return foldLines(t.Ctx, keepLines(in.Log, in.Shared, in.Events))
+	return foldLines(t, in, keepLines(in.Log, in.Shared, in.Events))
 }
 
 // count notes what comes in. Joined is the fold of the shared events, which give base, and then the incoming ones.
@@ -125,13 +125,30 @@ func (m *Merged) count(in *storeapi.Incoming, base, joined *fold.Graph) {
 	m.Events, m.Facts = joined.Events()-shared, bytes.Count(in.Facts, []byte{'\n'})
 	m.Files = append(m.Files, slices.Sorted(maps.Keys(in.Files))...)
 	m.ConflictFiles = append(m.ConflictFiles, in.Contested...)
-	for run := range joined.Runs() {
-		if run.Started.Seq > shared || run.Finished != nil && run.Finished.Seq > shared {
-			m.Runs = append(m.Runs, run.ID)
-			in.Runs = append(in.Runs, string(run.ID))
+	for _, run := range runsAfter(joined, shared) {
+		m.Runs = append(m.Runs, run.ID)
+		in.Runs = append(in.Runs, string(run.ID))
+	}
+}
+
+// runsAfter lists the runs that start or finish after the first events of a log, in the order of their starts.
+func runsAfter(g *fold.Graph, events int) (runs []fold.Run) {
+	for run := range g.Runs() {
+		if run.Started.Seq <= events {
+			break
+		}
+		runs = append(runs, run)
+	}
+	for run := range g.FinishedRuns() {
+		if run.Finished.Seq <= events {
+			break
+		}
+		if run.Started.Seq <= events && run.Started.Kind == envelope.RunStarted {
+			runs = append(runs, run)
 		}
 	}
-	slices.Reverse(m.Runs)
+	slices.SortFunc(runs, func(a, b fold.Run) int { return a.Started.Seq - b.Started.Seq })
+	return runs
 }
 
 // findConflicts notes each node that both sides have changed since base, and
@@ -222,10 +239,17 @@ func keepLines(log []byte, parts ...[]byte) (kept []byte) {
 	return kept
 }
 
-func foldLines(ctx context.Context, parts ...[]byte) (*fold.Graph, error) {
-	store, err := InMemory(ctx, slices.Concat(parts...), nil)
-	if err != nil {
-		return nil, err
-	}
-	return fold.Log(ctx, store)
+// foldLines folds lines on top of the segments that both branches share.
+func foldLines(t *write.Tx, in *storeapi.Incoming, parts ...[]byte) (*fold.Graph, error) {
+	return t.Graph.Branch(t.Ctx, lastSegment{in.Segment, slices.Concat(parts...)}, in.Segment)
+}
+
+// lastSegment is a log of which only the end is at hand.
+type lastSegment struct {
+	number int
+	lines  []byte
+}
+
+func (s lastSegment) Read(_ context.Context, stream eventlog.Stream, from eventlog.Cursor, visit func(eventlog.Part) error) (eventlog.Cursor, error) {
+	return from, visit(eventlog.Part{Reader: bytes.NewReader(s.lines), Name: string(stream), Segment: s.number, Size: int64(len(s.lines))})
 }

@@ -1,0 +1,95 @@
+package gitstore_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/foldlog/foldlog/eventlog"
+	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/internal/agenttest"
+	"github.com/foldlog/foldlog/internal/storeapi"
+	"github.com/foldlog/foldlog/ledger"
+)
+
+func TestBranchesAreComparedFromWhereTheyParted(t *testing.T) {
+	ctx, opts := t.Context(), ledger.Options{SegmentBytes: 1}
+	goals := func(l *ledger.Ledger, ids ...ledger.ID) {
+		for _, id := range ids {
+			_, err := l.RecordGoal(ctx, ledger.Goal{ID: id, Title: string(id)})
+			require.NoError(t, err)
+		}
+		_, err := l.Commit(ctx)
+		require.NoError(t, err)
+	}
+	l := agenttest.New(t, opts)
+	goals(l, "a", "b", "c")
+	dir := filepath.Join(t.TempDir(), "other")
+	_, err := l.Fork(ctx, ledger.ForkSpec{Name: "other", Dir: dir})
+	require.NoError(t, err)
+	other := agenttest.Open(t, dir, opts)
+	require.NoError(t, other.SetStatus(ctx, "a", fold.Satisfied, ""))
+	goals(other, "theirs")
+	goals(l, "ours")
+	agenttest.Git(t, l.Repo().Dir(), "branch", "no-folder", "other")
+
+	for _, branch := range []string{"other", "no-folder"} {
+		log, err := l.Repo().ReadBranch(branch)
+		require.NoError(t, err)
+		assert.Equal(t, 3, log.(storeapi.BranchLog).SharedSegments())
+		g, err := l.GraphAt(ctx, branch)
+		require.NoError(t, err)
+		text, err := g.MarshalJSON()
+		require.NoError(t, err)
+		assert.Equal(t, agenttest.GraphJSON(t, other), string(text))
+		d := fold.Diff(agenttest.Graph(t, l), g)
+		assert.Equal(t, [][]fold.ID{{"theirs"}, {"ours"}, {"a"}}, [][]fold.ID{d.AddedNodes, d.RemovedNodes, d.ChangedNodes})
+	}
+
+	// A line that the other branch repeats from a shared segment is not taken again.
+	first := agenttest.Read(t, dir, eventlog.SegmentPath(0))
+	segments, err := other.Repo().Segments()
+	require.NoError(t, err)
+	last := segments[len(segments)-1]
+	agenttest.Write(t, dir, last, agenttest.Read(t, dir, last)+first)
+	agenttest.Git(t, dir, "commit", "-qam", "a repeat")
+	merged, err := l.Merge(ctx, ledger.MergeSpec{Branch: "other"})
+	require.NoError(t, err)
+	assert.Equal(t, 4, merged.Events)
+	assert.Empty(t, agenttest.Graph(t, l).Warnings())
+	agenttest.Git(t, dir, "reset", "-q", "--hard", "HEAD~")
+}
+
+func TestABacklogOfRunsSharesOneCommit(t *testing.T) {
+	const runs = 600
+	l := agenttest.New(t, ledger.Options{})
+	dir := l.Repo().Dir()
+	var lines []byte
+	for i := range runs {
+		e := eventlog.Event{ID: fmt.Sprint("start", i), Actor: eventlog.Actor{Kind: "agent", ID: "other"}, Kind: "run.started"}
+		e.Payload = fmt.Appendf(nil, `{"run_id":"r%d","task":"t","outcome":"done"}`, i)
+		lines = e.AppendLine(lines)
+		e.ID, e.Kind, e.CausationID = fmt.Sprint("finish", i), "run.finished", e.ID
+		lines = e.AppendLine(lines)
+	}
+	require.NoError(t, os.WriteFile(filepath.Join(dir, string(eventlog.Events)), lines, 0o666))
+	// An attempt that was killed has written one entry and a half.
+	entry := "\n## 1970-01-01 00:00 UTC: r%d\n\n- Task: t\n- Goal: none\n- Outcome: done\n"
+	want := agenttest.Read(t, dir, "journal/JOURNAL.md")
+	agenttest.Write(t, dir, "journal/JOURNAL.md", want+fmt.Sprintf(entry, 0)+fmt.Sprintf(entry, 1)[:40])
+
+	_, err := l.Commit(t.Context())
+	require.NoError(t, err)
+	subjects := strings.Split(agenttest.Git(t, dir, "log", "--format=%s"), "\n")
+	assert.Equal(t, []string{"run r599: done", "commit: 599 runs that had no commit", "init: agent agent"}, subjects)
+	for i := range runs {
+		want += fmt.Sprintf(entry, i)
+	}
+	assert.Equal(t, want, agenttest.Read(t, dir, "journal/JOURNAL.md"))
+	assert.Empty(t, agenttest.Git(t, dir, "status", "--porcelain"))
+}
