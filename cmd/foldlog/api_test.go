@@ -22,7 +22,7 @@ import (
 	"github.com/foldlog/foldlog/internal/agenttest"
 )
 
-var public = []string{"conformance", "eventlog", "fold", "gitstore", "ledger", "lineage", "memory", "pgstore"}
+var public = []string{"briefing", "conformance", "eventlog", "fold", "gitstore", "ledger", "lineage", "memory", "pgstore"}
 
 func TestPromisedGoAPI(t *testing.T) {
 	args := []string{"-export", "-f", "{{.ImportPath}} {{.Export}}"}

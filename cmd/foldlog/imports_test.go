@@ -24,6 +24,7 @@ var layers = map[string][]string{
 	"ledger":      {"eventlog", "fold", "lineage", "gitstore"},
 	"memory":      {"eventlog", "fold", "lineage", "gitstore", "ledger"},
 	"pgstore":     {"eventlog"},
+	"briefing":    {"eventlog", "fold", "gitstore", "ledger", "lineage", "memory", "pgstore"},
 	"fixtures":    {},
 }
 

@@ -12,8 +12,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/foldlog/foldlog/briefing"
 	"github.com/foldlog/foldlog/cmd/internal/agents/internal/wire"
-	"github.com/foldlog/foldlog/cmd/internal/briefing"
 	"github.com/foldlog/foldlog/cmd/internal/hints"
 	"github.com/foldlog/foldlog/cmd/internal/ingest"
 	"github.com/foldlog/foldlog/cmd/internal/steps"

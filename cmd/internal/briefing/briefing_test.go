@@ -1,3 +1,4 @@
+// The briefing is tested here, where its stories can be told as requests on the stream.
 package briefing_test
 
 import (
@@ -13,7 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/foldlog/foldlog/cmd/internal/briefing"
+	"github.com/foldlog/foldlog/briefing"
 	"github.com/foldlog/foldlog/cmd/internal/service"
 	"github.com/foldlog/foldlog/cmd/internal/stream"
 	"github.com/foldlog/foldlog/eventlog"

@@ -45,7 +45,7 @@ func checkPath(name string, under ...string) error {
 }
 
 // writeShared writes the shared files that a folder lacks, the manifest last: with it the folder is an agent.
-func writeShared(ctx context.Context, store *pgstore.Store, dir string, write func(string, []byte, fs.FileMode) error) error {
+func writeShared(ctx context.Context, store *pgstore.Store, dir string) error {
 	files, err := store.Shared(ctx)
 	if err != nil {
 		return err
@@ -60,7 +60,7 @@ func writeShared(ctx context.Context, store *pgstore.Store, dir string, write fu
 		path := filepath.Join(dir, filepath.FromSlash(f.Path))
 		there, err := os.ReadFile(path)
 		if errors.Is(err, fs.ErrNotExist) {
-			err = write(path, f.Data, 0o644)
+			err = durable.WriteFile(path, f.Data, 0o644)
 		} else if err == nil && !bytes.Equal(there, f.Data) {
 			err = fmt.Errorf("%s %w, and is not the store's; name an empty folder", path, eventlog.ErrExists)
 		}
@@ -75,7 +75,7 @@ func writeShared(ctx context.Context, store *pgstore.Store, dir string, write fu
 func Create(ctx context.Context, store *pgstore.Store, dir string, opts gitstore.Options) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
-	} else if err := writeShared(ctx, store, dir, durable.WriteFile); err != nil {
+	} else if err := writeShared(ctx, store, dir); err != nil {
 		return err
 	}
 	repo, err := gitstore.Init(ctx, dir, gitstore.Layout{Agent: store.AgentID()}, opts)
@@ -83,30 +83,4 @@ func Create(ctx context.Context, store *pgstore.Store, dir string, opts gitstore
 		return err
 	}
 	return repo.Close()
-}
-
-// Agent returns the identity, skills and executor that the last load shared,
-// verified as a repo's are. An agent that was never loaded has only its id.
-func Agent(ctx context.Context, store *pgstore.Store, warn func(string)) (gitstore.Agent, error) {
-	dir, err := os.MkdirTemp("", "foldlog-agent-")
-	if err != nil {
-		return gitstore.Agent{}, err
-	}
-	defer os.RemoveAll(dir)
-	err = writeShared(ctx, store, dir, func(path string, data []byte, mode fs.FileMode) error {
-		return errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, data, mode))
-	})
-	if err != nil {
-		return gitstore.Agent{}, err
-	}
-	repo, err := gitstore.Open(dir, gitstore.Options{Warn: warn})
-	if errors.Is(err, eventlog.ErrNotFound) {
-		return gitstore.Agent{ID: store.AgentID()}, nil
-	} else if err != nil {
-		return gitstore.Agent{}, err
-	}
-	defer repo.Close()
-	agent, err := repo.Agent()
-	agent.ID = store.AgentID()
-	return agent, err
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/foldlog/foldlog/briefing"
 	"github.com/foldlog/foldlog/cmd/internal/fleet"
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/gitstore"
@@ -276,9 +277,9 @@ func identityChange(s site) {
 	wg.Wait()
 	require.NoError(s, err)
 
-	agent, err := fleet.Agent(s.Context(), s.store, nil)
+	told, err := briefing.At(s.Context(), s.worker(), "", briefing.DefaultBudget)
 	require.NoError(s, err)
-	assert.Equal(s, []gitstore.IdentityFile{{Path: "identity/IDENTITY.md", Text: "A narrower remit.\n"}}, agent.Identity)
+	assert.Contains(s, told, "> A narrower remit.\n")
 	s.publish(s.repo)
 	assert.Contains(s, s.text(s.store), "less to do")
 	assert.True(s, s.text(s.store) == s.text(s.repo.Store()))

@@ -11,7 +11,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/foldlog/foldlog/cmd/internal/briefing"
+	"github.com/foldlog/foldlog/briefing"
 	"github.com/foldlog/foldlog/cmd/internal/service"
 	"github.com/foldlog/foldlog/ledger"
 	"github.com/foldlog/foldlog/lineage"

@@ -3,7 +3,7 @@ package service
 import (
 	"context"
 
-	"github.com/foldlog/foldlog/cmd/internal/briefing"
+	"github.com/foldlog/foldlog/briefing"
 	"github.com/foldlog/foldlog/cmd/internal/screen"
 )
 

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/foldlog/foldlog/cmd/internal/fleet"
 	"github.com/foldlog/foldlog/gitstore"
 	"github.com/foldlog/foldlog/ledger"
 	"github.com/foldlog/foldlog/pgstore"
@@ -19,7 +18,7 @@ func (r reader) self(ctx context.Context, l *ledger.Ledger) (identity, skills *s
 	var err error
 	if store, shared := l.Store().(*pgstore.Store); shared {
 		skills.title = "Skills; `foldlog store cat skills/NAME/SKILL.md` prints one"
-		agent, err = fleet.Agent(ctx, store, nil)
+		agent, err = sharedAgent(ctx, store)
 	} else if l.Repo() != nil {
 		agent, err = l.Repo().Agent()
 	}
