@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"strings"
@@ -84,36 +85,32 @@ func (r Recorder) endOfStep(t *write.Tx, node fold.Node, end ending) (p record.P
 	if err != nil {
 		return p, err
 	}
+	failure, _ := rawjson.Text(own, "error")
 	if end.replayed {
 		own = rawjson.Object(own).Raw("replayed", []byte("true"))
 	}
-	summary, failed := rawjson.Text(own, "error")
-	if !failed {
-		summary = step.Summary(output)
-	}
-	p, props, err := end.describe(node, summary)
-	if err != nil {
-		return p, err
-	}
 	body, files := r.ledger.bodies.Make(t.Graph, node.Kind, step.Output, output)
 	body.Redacted = redacted
-	p.Vetted[0], err = withBody(t, props.Raw(step.Prop, own), step.Output, body)
-	p.Ops = append([]envelope.Op{record.Update(node.ID, p.Vetted[0])}, attachBody(node.ID, step.Output, files)...)
-	p.Files, p.About = files, node.ID
+	more := rawjson.Object{}.Raw(step.Prop, rawjson.Object(own).Raw(string(step.Output), body.JSON()))
+	if end.Error != "" {
+		end.Status = Errored
+	}
+	if node.Kind == fold.KindEval {
+		p, err = endOfEval(node, end.Status, end.Score, more, bodyArtifacts(step.Output, files))
+	} else {
+		p, err = end.ofCall(node, cmp.Or(failure, step.Summary(output)), more, bodyArtifacts(step.Output, files))
+	}
+	p.Files = files
 	return p, err
 }
 
-// describe returns the event of an ending, and the props that any call or eval would have.
-func (end ending) describe(node fold.Node, summary string) (record.Pair, rawjson.Object, error) {
-	if node.Kind == fold.KindEval {
-		if end.Error != "" {
-			end.Status = Errored
-		}
-		return evalResult(node.ID, end.Status, end.Score)
-	}
+// ofCall returns the pair that finishes a call. The write path does not scan
+// its props, as the edits of a body can look like a secret: all must be free of them.
+func (end ending) ofCall(node fold.Node, summary string, more rawjson.Object, artifacts []Artifact) (record.Pair, error) {
 	props := rawjson.Object{}.Text("output_summary", summary)
 	if node.Kind == fold.KindToolCall {
-		props = props.Raw("success", boolJSON(new(end.Error == "" && canonical(fold.KindEval, end.Status) != Failed)))
+		status := canonical(fold.KindEval, end.Status)
+		props = props.Raw("success", boolJSON(new(status != Failed && status != Errored)))
 	}
 	metadata, err := withUsage(nil, end.Usage)
 	if len(metadata) > 0 {
@@ -121,5 +118,11 @@ func (end ending) describe(node fold.Node, summary string) (record.Pair, rawjson
 	}
 	callee := strings.TrimSuffix(node.Kind, "_call")
 	payload := rawjson.Object{}.Text("id", string(node.ID)).Text("run_id", node.Text("run_id")).Text(callee, node.Text(callee))
-	return record.Pair{Kind: callee + ".finished", Payload: rawjson.Merge(payload, props)}, props, err
+	p := record.Pair{Kind: callee + ".finished", Payload: rawjson.Merge(payload, props), About: node.ID}
+	p.Vetted = [2][]byte{p.Payload, rawjson.Merge(props, more)}
+	p.Ops = []envelope.Op{record.Update(node.ID, p.Vetted[1])}
+	for _, artifact := range artifacts {
+		p.Ops = append(p.Ops, record.Attach(node.ID, artifact))
+	}
+	return p, err
 }

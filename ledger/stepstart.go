@@ -213,13 +213,15 @@ func (s *starting) create(replayed bool) error {
 	}
 	body, files := s.ledger.bodies.Make(s.t.Graph, s.want.Kind, step.Input, s.want.Input)
 	body.Redacted = s.redacted
-	props, err := withBody(s.t, d.props.Raw(step.Prop, own), step.Input, body)
+	props, err := withInput(s.t, d.props.Raw(step.Prop, own), body)
 	if err != nil {
 		return cmp.Or(d.err, err)
 	}
 	d.props, d.vetted[0], d.files = props, props, files
-	d.links = append(d.links, attachBody(d.id, step.Input, files)...)
 	d.use(s.by)
+	if len(files) > 0 {
+		d.attach(bodyArtifacts(step.Input, files))
+	}
 	return d.stage(s.t, s.by)
 }
 
@@ -238,14 +240,14 @@ func (s *starting) draft() *draft {
 		d.raw("success", nil)
 		return d
 	}
-	d := evalDraft(Eval{ID: s.want.ID, Patch: s.spec.Patch, Command: s.want.Name, Status: Started})
+	d := evalDraft(evalStarted, Eval{ID: s.want.ID, Patch: s.spec.Patch, Command: s.want.Name, Status: Started})
 	d.text("run_id", string(s.by.Run))
 	return d
 }
 
-// withBody scans some props, and adds a body to them. The body's value was
+// withInput scans some props, and adds a body to them. The body's value was
 // scanned whole, and its edits are not: they can split a secret, or look like one.
-func withBody(t *write.Tx, props []byte, side step.Side, body step.Body) ([]byte, error) {
+func withInput(t *write.Tx, props []byte, body step.Body) ([]byte, error) {
 	props, err := rawjson.Strict(props, record.MaxDepth-record.OpLevel)
 	if err != nil {
 		return nil, fmt.Errorf("%w step: %w", ErrInvalid, err)
@@ -254,15 +256,15 @@ func withBody(t *write.Tx, props []byte, side step.Side, body step.Body) ([]byte
 	if err != nil {
 		return nil, err
 	}
-	return rawjson.Merge(props, rawjson.Object{}.Raw(step.Prop, rawjson.Object{}.Raw(string(side), body.JSON()))), nil
+	return rawjson.Merge(props, rawjson.Object{}.Raw(step.Prop, rawjson.Object{}.Raw(string(step.Input), body.JSON()))), nil
 }
 
-// attachBody returns the ops that attach the file of a large body, so that it is kept like any other content.
-func attachBody(id ID, side step.Side, files []storeapi.File) (ops []envelope.Op) {
-	for _, file := range files {
-		artifact := Artifact{Kind: "step." + string(side)}
-		record.PointAt(&artifact, file.Data)
-		ops = append(ops, record.Attach(id, artifact))
+// bodyArtifacts points to the file of a large body, so that it is kept like any other content.
+func bodyArtifacts(side step.Side, files []storeapi.File) []Artifact {
+	artifacts := make([]Artifact, len(files))
+	for i, file := range files {
+		artifacts[i].Kind = "step." + string(side)
+		record.PointAt(&artifacts[i], file.Data)
 	}
-	return ops
+	return artifacts
 }

@@ -21,7 +21,7 @@ func Paired(kind string) bool {
 	case RunStarted, RunFinished, "model.called", "model.finished", "tool.called", "tool.finished",
 		"project.snapshot_recorded", "artifact.attached", "node.created",
 		"goal.status_changed", "task.status_changed", "patch.status_changed",
-		"eval.status_changed", "decision.status_changed", "node.status_changed",
+		"eval.started", "eval.status_changed", "decision.status_changed", "node.status_changed",
 		"state.created", "state.saved", "behavior.applied":
 		return true
 	}

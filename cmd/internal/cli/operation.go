@@ -104,6 +104,7 @@ func (a *app) run(cmd *cobra.Command, op *service.Operation, args map[string][]s
 		debug.SetTraceback("crash") // a fault that cannot be recovered from then ends in a signal, and not in exit 2
 		signal.Ignore(syscall.SIGPIPE)
 	}
+	a.config.Stdout = os.Stdout
 	s, request := a.start(service.Shell), op.New()
 	for _, f := range op.Fields() {
 		words, given := args[f.Key]

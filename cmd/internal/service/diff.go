@@ -17,6 +17,7 @@ type diff struct {
 
 type difference struct {
 	fold.Difference
+	Steps    []stepChange `json:"steps,omitempty"`
 	from, to *fold.Graph
 }
 
@@ -37,7 +38,7 @@ func (r diff) do(ctx context.Context, c *call) (difference, error) {
 		return difference{}, err
 	}
 	d := fold.Diff(from, to)
-	return difference{d, from, to}, cmp.Or(from.Err(), to.Err())
+	return difference{d, c.compareSteps(from, to, d.ChangedNodes), from, to}, cmp.Or(from.Err(), to.Err())
 }
 
 func (diff) print(out *screen.Screen, d difference) {
@@ -52,7 +53,7 @@ func (diff) print(out *screen.Screen, d difference) {
 	}
 	nodes("+", d.AddedNodes, d.to)
 	nodes("-", d.RemovedNodes, d.from)
-	for _, c := range d.Changes {
+	for _, c := range printSteps(out, d.Steps, d.Changes) {
 		out.Line("~ %s %s: %s -> %s", c.ID, c.Field, shownValue(c.Old), shownValue(c.New))
 	}
 	for _, r := range d.AddedRelations {

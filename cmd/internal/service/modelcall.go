@@ -13,13 +13,20 @@ type recordModelCall struct {
 	Model  string `key:"model" help:"the model's name"`
 	Prompt string `key:"prompt" help:"a summary of the prompt"`
 	Output string `key:"output" help:"a summary of the answer"`
+	usageKeys
+	created
+}
 
+type usageKeys struct {
 	InputTokens      int64    `key:"input-tokens" min:"0" help:"<N> tokens in, with those read from or written to a cache"`
 	OutputTokens     int64    `key:"output-tokens" min:"0" help:"<N> tokens out"`
 	CacheReadTokens  int64    `key:"cache-read-tokens" min:"0" help:"<N> of the input tokens were read from a cache"`
 	CacheWriteTokens int64    `key:"cache-write-tokens" min:"0" help:"<N> of the input tokens were written to a cache"`
 	Cost             *float64 `key:"cost" help:"what it cost, in <USD>; by default the price file says"`
-	created
+}
+
+func (k usageKeys) usage() ledger.Usage {
+	return ledger.Usage{InputTokens: k.InputTokens, OutputTokens: k.OutputTokens, CacheReadTokens: k.CacheReadTokens, CacheWriteTokens: k.CacheWriteTokens, Cost: k.Cost}
 }
 
 func (recordModelCall) about() About {
@@ -27,7 +34,7 @@ func (recordModelCall) about() About {
 }
 
 func (r recordModelCall) do(ctx context.Context, c *call) (Reply, error) {
-	usage := ledger.Usage{InputTokens: r.InputTokens, OutputTokens: r.OutputTokens, CacheReadTokens: r.CacheReadTokens, CacheWriteTokens: r.CacheWriteTokens, Cost: r.Cost}
+	usage := r.usage()
 	earlier, _ := c.graph.Node(r.ID)
 	hasResult := r.Output != "" || usage != ledger.Usage{} && !reflect.DeepEqual(usage, earlier.Usage())
 	if hasResult && c.continuesCall(r.ID, fold.KindModelCall, prop{"model", r.Model}, prop{"prompt_summary", r.Prompt}) {

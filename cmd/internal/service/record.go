@@ -82,3 +82,9 @@ func recalling(caller Caller, usage, help, example string) About {
 func inRepo(caller Caller, usage, help, example string) About {
 	return About{Usage: usage, Help: help, Example: example, Caller: caller, needs: needsLedger, git: needsRepo}
 }
+
+// Creates reports whether the operation makes a node whose id the caller may choose, so that it can be repeated safely.
+func (op *Operation) Creates() bool {
+	_, embeds := op.Request.FieldByName("created")
+	return embeds
+}

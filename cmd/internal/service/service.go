@@ -32,8 +32,9 @@ type Config struct {
 	// Program is the foldlog command, which automatic sync starts. Without it, nothing syncs in the background.
 	Program string
 
-	// Stdin and Stderr are the shell's, for a log on stdin and for commands that are run.
+	// Stdin, Stdout and Stderr are the shell's, for a log on stdin and for commands that are run.
 	Stdin    io.Reader
+	Stdout   io.Writer
 	Stderr   io.Writer
 	Warn     func(message string)
 	Note     func(message string) // for what a person should know, though nothing is wrong
