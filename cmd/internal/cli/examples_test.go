@@ -18,13 +18,14 @@ import (
 )
 
 // inNewAgent runs a program in a new agent repo, with foldlog on its PATH.
-func inNewAgent(t *testing.T, program string, args ...string) (output, dir string) {
-	dir = agenttest.New(t, ledger.Options{}).Repo().Dir()
+func inNewAgent(t *testing.T, program string, args ...string) string {
+	dir := agenttest.New(t, ledger.Options{}).Repo().Dir()
 	cmd := exec.Command(agenttest.Need(t, program), args...)
 	cmd.Dir, cmd.Env = dir, slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "FOLDLOG_") })
+	cmd.Env = append(cmd.Env, pythonPath()...)
 	out, err := cmd.CombinedOutput()
 	require.NoError(t, err, "%s", out)
-	return string(out), dir
+	return string(out)
 }
 
 // fenced returns the first block of a language in a page.
@@ -34,19 +35,16 @@ func fenced(t *testing.T, page, language string) string {
 	return match[1]
 }
 
-func TestLanguageExamples(t *testing.T) {
+// pythonPath lets Python find the client in the checkout. .ci/languages tests both clients as they are installed.
+func pythonPath() []string {
+	return []string{"PYTHONPATH=" + filepath.Join(agenttest.Root(), "clients", "python", "src"), "PYTHONDONTWRITEBYTECODE=1"}
+}
+
+func TestPythonExample(t *testing.T) {
 	t.Parallel()
 	docs := filepath.Join(agenttest.Root(), "docs")
-	for _, example := range []struct{ program, language, file string }{{"python3", "python", "examples/record.py"}, {"node", "js", "examples/record.mjs"}} {
-		t.Run(example.program, func(t *testing.T) {
-			t.Parallel()
-			page := agenttest.Read(t, docs, "any-language.md")
-			assert.Contains(t, agenttest.Read(t, docs, example.file), fenced(t, page, example.language))
-			output, dir := inNewAgent(t, example.program, filepath.Join(docs, example.file))
-			want := regexp.MustCompile(`[0-9a-f]{40}`).ReplaceAllString(fenced(t, page, "text"), agenttest.Git(t, dir, "rev-parse", "HEAD"))
-			assert.Equal(t, want, output)
-		})
-	}
+	output := inNewAgent(t, "python3", filepath.Join(docs, "examples", "record.py"))
+	assert.Equal(t, fenced(t, agenttest.Read(t, docs, "any-language.md"), "text"), output)
 }
 
 // The limits are those of the Agent Skills specification.
@@ -64,7 +62,7 @@ func TestSkill(t *testing.T) {
 	assert.LessOrEqual(t, len(front.Description), 1024)
 	assert.LessOrEqual(t, len(front.Compatibility), 500)
 
-	output, _ := inNewAgent(t, "bash", "-euc", fenced(t, page, "bash")+"foldlog context")
+	output := inNewAgent(t, "bash", "-euc", fenced(t, page, "bash")+"foldlog context")
 	for _, told := range []string{`promoted "Stream rows"`, `because "it runs out of memory instead"`, `lesson "Exports over 1M rows`} {
 		assert.Contains(t, output, told)
 	}
