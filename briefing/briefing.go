@@ -23,6 +23,11 @@ func Of(ctx context.Context, l *ledger.Ledger, g *fold.Graph, moment time.Time, 
 	return reader{g: g, until: moment}.write(ctx, l, budget, time.Time{})
 }
 
+// Now returns the briefing of the agent as it stands.
+func Now(ctx context.Context, l *ledger.Ledger, budget int) (string, error) {
+	return By(ctx, l, time.Time{}, budget)
+}
+
 // By is the briefing of now, for a caller that cannot wait. If the search index is not built by the
 // deadline, the facts are left out, and the next call goes on building it from there.
 func By(ctx context.Context, l *ledger.Ledger, deadline time.Time, budget int) (string, error) {

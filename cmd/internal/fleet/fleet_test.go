@@ -277,7 +277,7 @@ func identityChange(s site) {
 	wg.Wait()
 	require.NoError(s, err)
 
-	told, err := briefing.At(s.Context(), s.worker(), "", briefing.DefaultBudget)
+	told, err := briefing.Now(s.Context(), s.worker, briefing.DefaultBudget)
 	require.NoError(s, err)
 	assert.Contains(s, told, "> A narrower remit.\n")
 	s.publish(s.repo)

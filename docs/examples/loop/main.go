@@ -40,7 +40,7 @@ type candidate struct {
 func attempt(ctx context.Context, l *ledger.Ledger, run *ledger.Run, goal ledger.ID, best candidate) candidate {
 	// What may differ when the loop starts over is a step, even if it is cheap.
 	known := must(ledger.Step(ctx, run, ledger.StepSpec{Key: "briefing", Repeatable: true}, 4000,
-		func(ctx context.Context, _ *ledger.StepReport) (string, error) { return briefing.At(ctx, l, "", 4000) }))
+		func(ctx context.Context, _ *ledger.StepReport) (string, error) { return briefing.Now(ctx, l, 4000) }))
 
 	question := known + "\nImprove this prompt:\n" + best.prompt
 	prompt := must(ledger.Step(ctx, run, ledger.StepSpec{Key: "propose", Model: "small-1", Repeatable: true}, question,
