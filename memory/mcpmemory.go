@@ -19,9 +19,9 @@ import (
 	"github.com/foldlog/foldlog/ledger"
 )
 
-// mcpRecord is a line of the MCP reference memory server's file.
+// mcpRecord is a line of the MCP reference memory server's file. Its keys tell which type it is.
 type mcpRecord struct {
-	Type, Name, EntityType string
+	Name, EntityType       string
 	Observations           []string
 	From, To, RelationType string
 }
@@ -92,10 +92,10 @@ func (im *importer) mcpItems(data []byte) (items []*mcpItem) {
 	return items
 }
 
-// eachMCPRecord visits the lines of a file, or the records of the one document that the server's read_graph gives.
+// eachMCPRecord visits the lines of a file, or the records of one document: an array, or what the server's read_graph gives.
 func eachMCPRecord(data []byte, visit func(where string, data []byte)) {
 	var graph struct{ Entities, Relations []json.RawMessage }
-	if json.Unmarshal(data, &graph) == nil && (graph.Entities != nil || graph.Relations != nil) {
+	if json.Unmarshal(data, &graph.Entities) == nil || json.Unmarshal(data, &graph) == nil && (graph.Entities != nil || graph.Relations != nil) {
 		for i, record := range slices.Concat(graph.Entities, graph.Relations) {
 			visit(fmt.Sprint("record ", i+1), record)
 		}
@@ -123,10 +123,10 @@ func readMCPRecord(data []byte) (*mcpItem, error) {
 	item := &mcpItem{observations: distinct(r.Observations)}
 	name, from, relation, to := oneLine(r.Name), oneLine(r.From), oneLine(r.RelationType), oneLine(r.To)
 	switch {
-	case name != "" && cmp.Or(r.Type, "entity") == "entity":
-		item.line = line{class: classEntity, key: name, entityType: oneLine(r.EntityType), thread: entityThread(name)}
-	case from != "" && relation != "" && to != "" && cmp.Or(r.Type, "relation") == "relation":
+	case from != "" && relation != "" && to != "":
 		item.line = line{class: classRelation, from: from, relation: relation, to: to, thread: relationThread(from, relation, to)}
+	case name != "":
+		item.line = line{class: classEntity, key: name, entityType: oneLine(r.EntityType), thread: entityThread(name)}
 	default:
 		return nil, errors.New("it is neither an entity with a name, nor a relation with from, to and relationType")
 	}

@@ -39,7 +39,8 @@ func (s *Service) begin(ctx context.Context, about About) (c *call, err error) {
 	if about.redacts {
 		s.Redact = true
 	}
-	if about.needs == needsNothing {
+	fetchesFirst := about.Reads && about.git == needsRepo && s.Sync
+	if about.needs == needsNothing && !fetchesFirst {
 		return c, nil
 	}
 	if c.actor, err = optionalActor(s.scope.Actor); err != nil {

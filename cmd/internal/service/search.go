@@ -92,5 +92,7 @@ func printHit(out *screen.Screen, place int, heading, title, snippet string) {
 	if title != "" && title != snippet {
 		out.Line("  %s", plain.Clip(title, 160))
 	}
-	out.Line("  %s", snippet)
+	if snippet != "" {
+		out.Line("  %s", snippet)
+	}
 }
