@@ -58,7 +58,7 @@ func (s *Splitter) claim(text string) claim {
 			if !w.Stop {
 				c.openers = append(c.openers, w.Term)
 			}
-		case capital && !(w.Stop && len(spelling) > 1) || isInIdentifier(before, text[w.End:]):
+		case capital && (!w.Stop || len(spelling) == 1) || isInIdentifier(before, text[w.End:]):
 			c.names = append(c.names, w.Term)
 		}
 	}
