@@ -7,6 +7,9 @@ import (
 
 // Batches reports whether the operation only appends records, and so may be part of a [Service.Batch].
 func (a About) Batches() bool {
+	if a.Name() == "step-start" { // the ledger makes it durable on its own
+		return false
+	}
 	return a.IsRecord() || slices.Contains([]string{"link", "unlink", "set-status", "mark-stale", "tombstone"}, a.Name())
 }
 
