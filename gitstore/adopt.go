@@ -35,6 +35,8 @@ type move struct {
 	Reason   string
 	Index    git.Changes
 	Files    []fileMove
+	// Purge names the attempt at a purge that the move is part of, if any.
+	Purge string `json:",omitempty"`
 }
 
 type fileMove struct {
@@ -68,16 +70,32 @@ func (r *Repo) moving() bool {
 // adopt makes tip the commit of ref, and ref the work tree's branch. Files in
 // work get those contents, and nil removes one; the others follow the commit.
 func (s *session) adopt(ctx context.Context, ref string, tip git.Commit, work map[string][]byte, reason string) error {
-	if err := s.repo.idle(); err != nil {
-		return err
+	m, err := s.planMove(ctx, ref, tip, work, reason)
+	if err == nil {
+		err = writeJSON(s.repo.movePath(), m)
 	}
-	from, err := s.Resolve(ref)
 	if err != nil {
 		return err
 	}
-	m := move{Ref: ref, Head: s.ref, From: from.Hash, To: tip.Hash, Reason: reason}
+	ctx = context.WithoutCancel(ctx)
+	if err := s.Apply(ctx, m.update()); err != nil {
+		return errors.Join(err, s.abandonIfUnmoved(ctx, m))
+	}
+	return s.moveWorkTree(ctx, m)
+}
+
+// planMove returns the note of what adopt would do, and fails if that could not be done.
+func (s *session) planMove(ctx context.Context, ref string, tip git.Commit, work map[string][]byte, reason string) (m move, err error) {
+	if err := s.repo.idle(); err != nil {
+		return m, err
+	}
+	from, err := s.Resolve(ref)
+	if err != nil {
+		return m, err
+	}
+	m = move{Ref: ref, Head: s.ref, From: from.Hash, To: tip.Hash, Reason: reason}
 	if m.Index, err = s.Diff(s.head.Tree, tip.Tree); err != nil {
-		return err
+		return m, err
 	}
 	paths := slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(m.Index.Paths(), maps.Keys(work)))))
 	var edited []string
@@ -85,10 +103,10 @@ func (s *session) adopt(ctx context.Context, ref string, tip git.Commit, work ma
 		f := fileMove{Path: name, After: m.Index[name]}
 		old, err := s.Lookup(s.head.Tree, name)
 		if err != nil {
-			return err
+			return m, err
 		}
 		if f.Before, err = s.workHash(name); err != nil {
-			return err
+			return m, err
 		}
 		data, given := work[name]
 		f.Data = data
@@ -102,24 +120,10 @@ func (s *session) adopt(ctx context.Context, ref string, tip git.Commit, work ma
 	edited = append(edited, s.blocking(m)...)
 	if edited != nil {
 		err := fmt.Errorf("%w: this would overwrite uncommitted changes to %s", eventlog.ErrConflict, strings.Join(edited, ", "))
-		return remedy.Run(err, "keep them", "foldlog", "commit", "--include", "PATH")
+		return m, remedy.Run(err, "keep them", "foldlog", "commit", "--include", "PATH")
 	}
 	// A lock that someone else holds should stop us now, and not halfway.
-	if err := s.Ready(ctx, ref); err != nil {
-		return err
-	}
-	note, err := json.Marshal(m)
-	if err == nil {
-		err = durable.WriteFile(s.repo.movePath(), note, 0o666)
-	}
-	if err != nil {
-		return err
-	}
-	ctx = context.WithoutCancel(ctx)
-	if err := s.Apply(ctx, m.update()); err != nil {
-		return errors.Join(err, s.abandonIfUnmoved(ctx, m))
-	}
-	return s.moveWorkTree(ctx, m)
+	return m, s.Ready(ctx, ref)
 }
 
 func (m move) update() git.Update {
@@ -166,13 +170,22 @@ func (r *Repo) finishMove(ctx context.Context) error {
 		err = r.do(func(s *session) error { return s.resume(ctx, m) })
 	}
 	if err != nil {
-		return fmt.Errorf("completing an interrupted sync, merge or switch (%s): %w", r.movePath(), err)
+		return fmt.Errorf("completing an interrupted sync, merge, switch or purge (%s): %w", r.movePath(), err)
 	}
 	return nil
 }
 
 // resume completes a move from any point, unless git has been used since in a way that rules it out.
 func (s *session) resume(ctx context.Context, m move) error {
+	if m.Purge != "" {
+		counts, err := s.joinPurge(ctx, m.Purge)
+		if err != nil {
+			return err
+		}
+		if !counts {
+			return s.dropNote()
+		}
+	}
 	now, err := s.Resolve(m.Ref)
 	if err != nil {
 		return err
@@ -323,7 +336,7 @@ func (r *Repo) awaitMove(ctx context.Context) error {
 			return errors.Join(r.finishMove(ctx), w.Unlock())
 		}
 		if !errors.Is(err, eventlog.ErrLocked) || ctx.Err() != nil || time.Now().After(deadline) {
-			return fmt.Errorf("a sync, merge or switch is not complete: %w", err)
+			return fmt.Errorf("a sync, merge, switch or purge is not complete: %w", err)
 		}
 	}
 	return nil

@@ -30,6 +30,9 @@ func (w *writer) Incoming(ctx context.Context, branch string, haveEvent func(id 
 		if err := s.Complete(ctx, "origin", tip.Hash); err != nil {
 			return nil, err
 		}
+		if tip, err = s.withoutPurged(ctx, branch, tip); err != nil {
+			return nil, err
+		}
 		theirLog := treeReader{w.repo, branch, tip.Tree, s.sharedSegments(tip.Tree)}
 		ours, theirs, lacking, err := w.compare(ctx, theirLog)
 		if err == nil && theirLog.shared > 0 && repeatsAny(lacking[logKey], haveEvent) { // an id from the shared segments

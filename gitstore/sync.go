@@ -55,20 +55,33 @@ var errSwitched = fmt.Errorf("%w: the branch was switched during the sync", even
 // It publishes no removal of records and no damaged line, takes in none, and
 // does not send back what was force-pushed away; see [SyncOptions].
 func (r *Repo) Sync(ctx context.Context, opts SyncOptions) (Synced, error) {
-	y := &syncer{repo: r, opts: opts, result: Synced{Clashes: []Clash{}}}
+	y := &syncer{repo: r, opts: opts, result: Synced{Clashes: []Clash{}}, followed: map[string]bool{}}
 	var err error
 	y.up, err = inSession(r, func(s *session) (upstream, error) { return s.upstream(opts.Remote) })
 	if err = cmp.Or(err, opts.Prefer.Validate()); err != nil {
 		return y.result, err
 	}
 	y.result.Upstream = y.up.remote + "/" + y.up.branch
-	turn := flock.New(filepath.Join(r.git.Common, "foldlog-sync.lock"))
-	if _, err := turn.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+	turn, err := r.takeSyncTurn(ctx)
+	if err != nil {
 		return y.result, err
 	}
 	defer turn.Close()
-	err = y.run(ctx)
+	if err = y.checkPushed(ctx); err == nil {
+		err = y.run(ctx)
+	}
 	return y.result, err
+}
+
+// syncTurn is held by the one sync or purge that is at work in a clone.
+func (r *Repo) syncTurn() *flock.Flock {
+	return flock.New(filepath.Join(r.git.Common, "foldlog-sync.lock"))
+}
+
+func (r *Repo) takeSyncTurn(ctx context.Context) (*flock.Flock, error) {
+	turn := r.syncTurn()
+	_, err := turn.TryLockContext(ctx, 10*time.Millisecond)
+	return turn, err
 }
 
 // syncer is one call of Sync.
@@ -77,6 +90,8 @@ type syncer struct {
 	up     upstream
 	opts   SyncOptions
 	result Synced
+	// followed has the ids of the remote's purges that this sync has carried out.
+	followed map[string]bool
 }
 
 func (y *syncer) run(ctx context.Context) error {
@@ -89,6 +104,13 @@ func (y *syncer) run(ctx context.Context) error {
 		})
 		if err != nil {
 			return unreachable(y.up.remote, err)
+		}
+		again, err := y.meetPurges(ctx, tips)
+		if err != nil {
+			return err
+		}
+		if again {
+			continue
 		}
 		theirs := tips[y.up.branch]
 		if refused != nil && theirs == before { // no one won a race, unless its lock is still held

@@ -90,7 +90,8 @@ func (r *Repo) lock(ctx context.Context) (*writer, error) {
 		return nil, err
 	}
 	w := &writer{Writer: inner, repo: r}
-	if r.prepared == nil {
+	first := r.prepared == nil
+	if first {
 		err = r.prepare()
 	}
 	if err == nil {
@@ -101,6 +102,9 @@ func (r *Repo) lock(ctx context.Context) (*writer, error) {
 	}
 	if err != nil {
 		return nil, errors.Join(err, w.Unlock())
+	}
+	if first {
+		w.resumePurge(ctx)
 	}
 	return w, nil
 }

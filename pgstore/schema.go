@@ -21,10 +21,11 @@ const schemaVersion = 1
 func (s *Store) prepareSchema(ctx context.Context, conn *pgx.Conn) error {
 	var version int
 	var fsync bool
+	var purged []byte
 	look := func() error {
 		return conn.QueryRow(ctx, `
-			SELECT version, id::text, current_setting('fsync')::bool, EXISTS (SELECT FROM foldlog.agents WHERE name = $1)
-			FROM foldlog.versions ORDER BY version DESC LIMIT 1`, s.agent).Scan(&version, &s.id, &fsync, &s.known)
+			SELECT version, id::text, current_setting('fsync')::bool, EXISTS (SELECT FROM foldlog.agents WHERE name = $1), `+lastPurge+`
+			FROM foldlog.versions ORDER BY version DESC LIMIT 1`, s.agent).Scan(&version, &s.id, &fsync, &s.known, &purged)
 	}
 	err := look()
 	if code(err) == codeNoTable {
@@ -38,6 +39,7 @@ func (s *Store) prepareSchema(ctx context.Context, conn *pgx.Conn) error {
 	if version > schemaVersion {
 		return fmt.Errorf("%w: %s has version %d of the schema, which needs a newer version of foldlog", eventlog.ErrDamaged, s.place, version)
 	}
+	s.purged.Store(string(purged))
 	if !fsync {
 		s.warn("%s runs with fsync off, so a power cut there can lose acknowledged records", s.place)
 	}

@@ -3,7 +3,7 @@
 // [Store] to ledger.New. One database holds many agents.
 //
 // Each line is one row, kept byte for byte and numbered without gaps. Rows are
-// only ever inserted. An advisory lock for each agent orders its writers, and
+// only ever inserted, except by a purge. An advisory lock for each agent orders its writers, and
 // the server takes it from one that stalls. No row depends on that lock: the
 // primary key refuses a second line with the same number.
 //
@@ -66,6 +66,8 @@ type Store struct {
 	changes  changes
 	// waiting has the content that was put and is not yet committed, by path.
 	waiting sync.Map
+	// purged has the id of the agent's last purge, as a string, when the store was opened.
+	purged  atomic.Value
 	closing sync.Once
 }
 
@@ -112,7 +114,12 @@ func (s *Store) chooseAgent(ctx context.Context) error {
 		return remedy.Repeat(err, "name one", "agent", "NAME")
 	}
 	s.agent, s.known = agents[0], true
-	return nil
+	var purged []byte
+	err = s.run(ctx, func(ctx context.Context, conn *pgx.Conn) error {
+		return conn.QueryRow(ctx, `SELECT `+lastPurge, s.agent).Scan(&purged)
+	})
+	s.purged.Store(string(purged))
+	return err
 }
 
 // Agents lists the agents in the database, by name.
@@ -149,6 +156,7 @@ func (s *Store) CacheDir() string {
 	if os.MkdirAll(dir, 0o700) != nil {
 		return ""
 	}
+	s.dropCachesIfPurged(dir)
 	return dir
 }
 

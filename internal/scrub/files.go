@@ -73,9 +73,6 @@ func (s *Scrubber) document(data []byte) []byte {
 
 // Local scrubs a file that is no part of history, such as one in the quarantine.
 func (s *Scrubber) Local(name string, data []byte) []byte {
-	if !isJSON(data) {
-		return s.changed("local file", name, data, s.Text(data))
-	}
 	now := s.document(data)
 	if s.Finds(data) {
 		s.Found("local file", name)

@@ -28,16 +28,25 @@ func identity(line []byte) string {
 
 // SameStream reports whether two versions of an append-only file differ only as a purge makes them.
 func SameStream(name string, a, b []byte) bool {
-	return slices.EqualFunc(slices.Collect(Units(name, a)), slices.Collect(Units(name, b)), func(a, b []byte) bool {
-		a, b = trim(a), trim(b)
-		if bytes.Equal(a, b) {
-			return true
-		}
-		if id := identity(a); id != "" {
-			return id == identity(b)
-		}
-		return SameText(a, b)
-	})
+	return slices.EqualFunc(slices.Collect(Units(name, a)), slices.Collect(Units(name, b)), sameUnit)
+}
+
+// SameStart is SameStream, but either version may go on for longer.
+func SameStart(name string, a, b []byte) bool {
+	first, second := slices.Collect(Units(name, a)), slices.Collect(Units(name, b))
+	n := min(len(first), len(second))
+	return slices.EqualFunc(first[:n], second[:n], sameUnit)
+}
+
+func sameUnit(a, b []byte) bool {
+	a, b = trim(a), trim(b)
+	if bytes.Equal(a, b) {
+		return true
+	}
+	if id := identity(a); id != "" {
+		return id == identity(b)
+	}
+	return SameText(a, b)
 }
 
 // SameText reports whether two texts differ only as a purge makes them.

@@ -15,6 +15,7 @@ import (
 	"github.com/foldlog/foldlog/cmd/internal/ingest"
 	"github.com/foldlog/foldlog/cmd/internal/steps"
 	"github.com/foldlog/foldlog/internal/durable"
+	"github.com/foldlog/foldlog/internal/layout"
 	"github.com/foldlog/foldlog/ledger"
 )
 
@@ -34,7 +35,7 @@ func record(ctx context.Context, l *ledger.Ledger, agent Agent, d steps.Delivery
 	if l.CacheDir() == "" {
 		return false, ingest.Hook(ctx, l, sourceOf(agent), d)
 	}
-	queue := filepath.Join(l.CacheDir(), "hook-queue")
+	queue := filepath.Join(l.CacheDir(), layout.HookQueue)
 	busy, err := replay(ctx, l, queue)
 	if !busy {
 		failure := ingest.Hook(ctx, l, sourceOf(agent), d)

@@ -55,7 +55,7 @@ func main() {
 		measure func()
 	}{
 		{"fold", b.coldFold}, {"open", b.newProcess}, {"append", b.appends}, {"finish", b.finishes}, {"history", b.history}, {"hook", b.hooks}, {"lineage", b.loadedLineage},
-		{"sync", b.syncs}, {"otlp", b.traces}, {"fleet", b.fleet}, {"viewer", b.viewer}, {"context", b.briefings}, {"memory", b.recalls}, {"ranking", b.ranking}, {"why", b.why},
+		{"sync", b.syncs}, {"purge", b.purges}, {"otlp", b.traces}, {"fleet", b.fleet}, {"viewer", b.viewer}, {"context", b.briefings}, {"memory", b.recalls}, {"ranking", b.ranking}, {"why", b.why},
 	} {
 		if *only == "" || slices.Contains(strings.Split(*only, ","), group.name) {
 			group.measure()

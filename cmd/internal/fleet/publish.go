@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -59,6 +60,18 @@ func Publish(ctx context.Context, store *pgstore.Store, to *ledger.Ledger, progr
 	if err := sameAgent(to.Repo(), store); err != nil {
 		return Published{}, err
 	}
+	published, err := publish(ctx, store, to, progress)
+	if !errors.Is(err, eventlog.ErrConflict) {
+		return published, err
+	}
+	followed, failure := to.Repo().FollowPurge(ctx, store, store) // the two may differ because the store was purged
+	if !followed || failure != nil {
+		return published, cmp.Or(failure, err)
+	}
+	return publish(ctx, store, to, progress)
+}
+
+func publish(ctx context.Context, store *pgstore.Store, to *ledger.Ledger, progress func(step string, done, total int64)) (Published, error) {
 	w, err := to.Repo().Lock(ctx)
 	if err != nil {
 		return Published{}, err

@@ -120,6 +120,7 @@ func Topics() []Topic {
 			Describe(enableSegments{}),
 			Describe(updateIdentity{}),
 			Describe(prune{}),
+			Describe(purge{}),
 		}},
 	}
 }

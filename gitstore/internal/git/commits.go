@@ -64,8 +64,7 @@ func (r *Repo) WriteCommit(parent Commit, changes Changes, author Signature, mes
 	if !parent.Hash.IsZero() {
 		c.Parents = []Hash{parent.Hash}
 	}
-	c.Hash, err = r.writeObject(&object.Commit{TreeHash: tree, ParentHashes: c.Parents, Author: c.Author, Committer: c.Committer, Message: message})
-	return c, err
+	return r.StoreCommit(c)
 }
 
 // Shallow returns the commits whose parents a shallow clone left out.

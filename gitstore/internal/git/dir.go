@@ -127,6 +127,7 @@ type Repo struct {
 	store  store
 	config configList
 	trees  map[Hash][]Entry
+	batch  *batch // nil unless writes are kept in memory
 	// Written counts the bytes of the loose objects that this Repo wrote.
 	Written int64
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
@@ -91,6 +90,9 @@ func (r *Repo) WriteBlob(c Content) (Hash, error) { return r.write(plumbing.Blob
 // write names the object by the very bytes that it stores, so a file that
 // changes meanwhile cannot make a corrupt one.
 func (r *Repo) write(kind plumbing.ObjectType, c Content) (Hash, error) {
+	if r.batch != nil {
+		return r.batch.write(kind, c)
+	}
 	return r.writeLoose(func(w io.Writer) (hash Hash, err error) {
 		buffered := bufio.NewWriterSize(w, int(min(c.Size()+64, 256<<10)))
 		err = deflate(buffered, func(z io.Writer) (err error) {
@@ -178,8 +180,7 @@ func (r *Repo) explainMissing(err error) error {
 	if !errors.Is(err, plumbing.ErrObjectNotFound) {
 		return err
 	}
-	promised, _ := fs.Glob(os.DirFS(r.Common), "objects/pack/*.promisor")
-	if len(promised) == 0 {
+	if !r.IsPartial() {
 		return r.explainLender(err)
 	}
 	return remedy.Run(fmt.Errorf("%w in this partial clone", err), "fetch all of it", "git", "-C", r.Work, "fetch", "--refetch", "--no-filter")

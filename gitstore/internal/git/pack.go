@@ -74,27 +74,43 @@ func (r *Repo) PackPrefixes(content []byte, versions []Version) error {
 	return nil
 }
 
+// packEntry is an object of a pack, or the delta that makes it from a base in the same pack.
+type packEntry struct {
+	hash       Hash
+	kind       plumbing.ObjectType
+	base, data []byte
+}
+
+func prefixEntry(base, v Version) packEntry {
+	return packEntry{hash: v.Hash, kind: plumbing.REFDeltaObject, base: base.Hash[:], data: prefixDelta(base.Size, v.Size)}
+}
+
+// writePack stores versions, of which the first is all of the content.
 func (d Dir) writePack(content []byte, versions []Version) (string, error) {
+	entries := []packEntry{{hash: versions[0].Hash, kind: plumbing.BlobObject, data: content}}
+	for _, v := range versions[1:] {
+		entries = append(entries, prefixEntry(versions[0], v))
+	}
+	return d.writeEntries(entries)
+}
+
+func (d Dir) writeEntries(entries []packEntry) (string, error) {
 	dir := filepath.Join(d.Common, "objects", "pack")
 	var index idxfile.Writer
-	if err := index.OnHeader(uint32(len(versions))); err != nil { // it forgets every entry added before it
+	if err := index.OnHeader(uint32(len(entries))); err != nil { // it forgets every entry added before it
 		return "", err
 	}
 	var name Hash
 	temp, err := durable.Temp(dir, "tmp_pack_", 0o444, func(file io.Writer) error {
 		sum := sha1.New()
 		w := bufio.NewWriter(io.MultiWriter(file, sum))
-		offset, _ := w.Write(binary.BigEndian.AppendUint32([]byte("PACK\x00\x00\x00\x02"), uint32(len(versions))))
-		for i, v := range versions {
-			kind, base, data := plumbing.BlobObject, []byte(nil), content
-			if i > 0 {
-				kind, base, data = plumbing.REFDeltaObject, versions[0].Hash[:], prefixDelta(versions[0].Size, v.Size)
-			}
-			entry := bytes.NewBuffer(append(entryHeader(kind, len(data)), base...))
-			if err := deflate(entry, func(z io.Writer) error { return copyContent(z, Bytes(data)) }); err != nil {
+		offset, _ := w.Write(binary.BigEndian.AppendUint32([]byte("PACK\x00\x00\x00\x02"), uint32(len(entries))))
+		for _, e := range entries {
+			entry := bytes.NewBuffer(append(entryHeader(e.kind, len(e.data)), e.base...))
+			if err := deflate(entry, func(z io.Writer) error { return copyContent(z, Bytes(e.data)) }); err != nil {
 				return err
 			}
-			index.Add(v.Hash, uint64(offset), crc32.ChecksumIEEE(entry.Bytes()))
+			index.Add(e.hash, uint64(offset), crc32.ChecksumIEEE(entry.Bytes()))
 			n, _ := w.Write(entry.Bytes()) // Flush reports the first failure
 			offset += n
 		}

@@ -2,8 +2,6 @@ package git
 
 import (
 	"context"
-	"io/fs"
-	"os"
 	"strings"
 
 	"github.com/foldlog/foldlog/internal/gitcmd"
@@ -11,8 +9,7 @@ import (
 
 // Complete fetches the files that a partial clone lacks of the given commits. In any other clone it does nothing.
 func (r *Repo) Complete(ctx context.Context, remote string, commits ...Hash) error {
-	promised, _ := fs.Glob(os.DirFS(r.Common), "objects/pack/*.promisor")
-	if len(promised) == 0 || !HaveProgram() {
+	if !r.IsPartial() || !HaveProgram() {
 		return nil
 	}
 	var names strings.Builder

@@ -30,9 +30,7 @@ const fetchRefs = "refs/foldlog/fetch/"
 // is not shallow. It returns their tips by name, and moves none of the user's
 // refs. One Fetch runs at a time.
 func (r *Repo) Fetch(ctx context.Context, remote, branch string, progress Progress) (map[string]Hash, error) {
-	wildcard := "+" + Heads + "*:" + Remotes + remote + "/*"
-	edge, _ := r.Shallow()
-	if len(edge) == 0 && slices.Contains(r.Settings("remote", remote, "fetch"), wildcard) {
+	if r.FetchesAll(remote) {
 		branch = "*"
 	}
 	landing := fetchRefs + eventlog.NewID("tips") + "/"

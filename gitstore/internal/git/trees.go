@@ -35,7 +35,7 @@ func (r *Repo) entries(tree Hash) ([]Entry, error) {
 	if entries, ok := r.trees[tree]; ok || tree.IsZero() {
 		return entries, nil
 	}
-	decoded, err := object.GetTree(r.store, tree)
+	decoded, err := r.readTree(tree)
 	if err != nil {
 		return nil, r.explainMissing(fmt.Errorf("reading git tree %s: %w", tree, err))
 	}

@@ -21,7 +21,7 @@ type Actor = eventlog.Actor
 // Action is one thing that a write would do.
 type Action struct {
 	// Name is as in a policy: create_node, update_node, create_relation,
-	// promote_patch, change_memory, change_prompts or change_tools.
+	// promote_patch, purge, change_memory, change_prompts or change_tools.
 	Name  string
 	Actor Actor
 	// Node is the node as it would become, or the patch that changes a file.
@@ -51,6 +51,8 @@ func (a Action) String() string {
 		return "update the " + a.Node.Kind + " " + string(a.Node.ID)
 	case policy.CreateRelation:
 		return fmt.Sprintf("link %s %s %s", a.Relation.From, a.Relation.Rel, a.Relation.To)
+	case policy.Purge:
+		return "purge texts from the history"
 	case policy.PromotePatch:
 		return titled("promote " + string(a.Node.ID))
 	}

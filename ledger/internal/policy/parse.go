@@ -21,7 +21,7 @@ import (
 )
 
 var (
-	actions = append([]string{CreateNode, UpdateNode, CreateRelation, PromotePatch}, Changes...)
+	actions = append([]string{CreateNode, UpdateNode, CreateRelation, PromotePatch, Purge}, Changes...)
 	effects = []string{Allow, Deny, RequireApproval}
 )
 
@@ -112,7 +112,7 @@ func (r *Rule) check(known func(action, kind string) bool) (key string, err erro
 	}
 	isChange := slices.Contains(Changes, r.Action)
 	switch {
-	case r.Kind != "" && (isChange || r.Action == PromotePatch):
+	case r.Kind != "" && (isChange || r.Action == PromotePatch || r.Action == Purge):
 		return "kind", fmt.Errorf("%s takes no kind", r.Action)
 	case r.Kind != "" && !known(r.Action, r.Kind):
 		return "kind", fmt.Errorf("%.60q is neither a baseline kind for %s nor declared in a committed pack", r.Kind, r.Action)

@@ -22,6 +22,7 @@ const (
 	PromotePatch   = "promote_patch"
 	ChangeMemory   = "change_memory"
 	ChangePrompts  = "change_prompts"
+	Purge          = "purge"
 	ChangeTools    = "change_tools"
 )
 

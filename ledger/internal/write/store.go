@@ -16,10 +16,16 @@ type Store struct {
 	Repo    *gitstore.Repo
 	Content eventlog.ContentReader
 	// Home names the agent, and Cache has a folder for what can be rebuilt.
-	Home  storeapi.Home
-	Cache storeapi.Cache
+	Home   storeapi.Home
+	Cache  storeapi.Cache
+	Purger Purger
 
 	keepsRules bool
+}
+
+// Purger is a store whose history can be purged.
+type Purger interface {
+	Purge(context.Context, gitstore.PurgeSpec) (gitstore.Purged, error)
 }
 
 // Resolve finds out what a store can do, looking through whatever wraps it.
@@ -41,6 +47,7 @@ func resolve(store, beneath eventlog.Store) Store {
 		Content: find[eventlog.ContentReader](store, beneath),
 		Home:    find[storeapi.Home](store, beneath),
 		Cache:   find[storeapi.Cache](store, beneath),
+		Purger:  find[Purger](store, beneath),
 	}
 	s.keepsRules = s.Repo != nil || find[storeapi.SharedStore](store, beneath) != nil
 	return s
