@@ -15,19 +15,12 @@ import (
 	"github.com/foldlog/foldlog/internal/scrub"
 )
 
-type (
-	// PurgeSpec describes a purge: its Texts and IDs, whether it is a DryRun, and whether to Push it to a Remote.
-	PurgeSpec = scrub.Spec
-	// Purged is what a purge did, or would do: the Places that it changes, what is Left, and where it was Pushed.
-	Purged = scrub.Report
-)
-
 // purgeTrailer has the id of a purge's event, in the commit that follows each history that it rewrote.
 const purgeTrailer = "Purge"
 
 // Purge takes texts out of every commit of every branch, out of every work tree's uncommitted
 // records, and out of all that is kept beside them. It is all or nothing. It asks no policy.
-func (r *Repo) Purge(ctx context.Context, spec PurgeSpec) (report Purged, err error) {
+func (r *Repo) Purge(ctx context.Context, spec eventlog.PurgeSpec) (report eventlog.Purged, err error) {
 	scrubber, err := scrub.New(spec.Texts, spec.IDs)
 	if err != nil {
 		return report, err
@@ -236,7 +229,7 @@ func (p *purge) changesHistory() bool {
 	})
 }
 
-func (p *purge) report() Purged {
+func (p *purge) report() eventlog.Purged {
 	report := p.scrub.Report()
 	report.ID, report.Commits = p.id, p.changed
 	for _, ref := range slices.Sorted(maps.Keys(p.moved)) {

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/gitstore"
 	"github.com/foldlog/foldlog/internal/agenttest"
 	"github.com/foldlog/foldlog/ledger"
@@ -18,7 +19,7 @@ import (
 
 const leaked = "hunter two-two"
 
-var purgeLeaked = gitstore.PurgeSpec{Texts: []string{leaked}}
+var purgeLeaked = eventlog.PurgeSpec{Texts: []string{leaked}}
 
 func observe(t *testing.T, l *ledger.Ledger, id ledger.ID, title string) {
 	t.Helper()
@@ -65,7 +66,7 @@ func TestPurgeWhenTheRemoteMovesBeforeThePush(t *testing.T) {
 	a, b, remote := leakedToTwo(t)
 	observeAndCommit(t, b, "early", "b goes on")
 	require.NoError(t, syncPlainly(t, b))
-	_, err := a.Purge(t.Context(), gitstore.PurgeSpec{Texts: purgeLeaked.Texts, Push: true})
+	_, err := a.Purge(t.Context(), eventlog.PurgeSpec{Texts: purgeLeaked.Texts, Push: true})
 	require.ErrorContains(t, err, "has moved")
 	assert.Equal(t, "it is "+leaked, titleOf(t, a, "first"))
 
@@ -74,14 +75,14 @@ func TestPurgeWhenTheRemoteMovesBeforeThePush(t *testing.T) {
 		observeAndCommit(t, b, id, "again "+leaked+"!")
 		require.NoError(t, syncPlainly(t, b))
 		before := git(t, remote, "rev-parse", "main")
-		require.ErrorContains(t, errOf(a.Purge(t.Context(), gitstore.PurgeSpec{Push: true})), "has moved")
+		require.ErrorContains(t, errOf(a.Purge(t.Context(), eventlog.PurgeSpec{Push: true})), "has moved")
 		require.ErrorContains(t, syncPlainly(t, a), "still holds")
 		assert.Equal(t, before, git(t, remote, "rev-parse", "main"))
 		assert.Equal(t, "again «purged»!", titleOf(t, a, id))
 		lacksLeaked(t, a)
 	}
 	git(t, a.Repo().Dir(), "fetch", "--quiet")
-	require.NoError(t, errOf(a.Purge(t.Context(), gitstore.PurgeSpec{Push: true})))
+	require.NoError(t, errOf(a.Purge(t.Context(), eventlog.PurgeSpec{Push: true})))
 	require.NoError(t, syncPlainly(t, a))
 	require.NoError(t, errOf(b.Sync(t.Context(), gitstore.SyncOptions{Resend: true})))
 	assert.Equal(t, agenttest.GraphJSON(t, a), agenttest.GraphJSON(t, b))
@@ -94,7 +95,7 @@ func TestPurgeIsNotUndoneByAnOldBranch(t *testing.T) {
 	t.Parallel()
 	a, b, _ := leakedToTwo(t)
 	observeAndCommit(t, b, "old", "still "+leaked)
-	require.NoError(t, errOf(a.Purge(t.Context(), gitstore.PurgeSpec{Texts: purgeLeaked.Texts, Push: true})))
+	require.NoError(t, errOf(a.Purge(t.Context(), eventlog.PurgeSpec{Texts: purgeLeaked.Texts, Push: true})))
 	dir := a.Repo().Dir()
 	git(t, dir, "fetch", "--quiet", b.Repo().Dir(), "main:old")
 	require.NoError(t, errOf(a.Merge(t.Context(), ledger.MergeSpec{Branch: "old"})))
@@ -114,7 +115,7 @@ func TestPurgeReachesAShallowCloneAndAFileOnlyText(t *testing.T) {
 	shallow := agenttest.Open(t, dir, ledger.Options{})
 	require.ErrorContains(t, errOf(shallow.Purge(t.Context(), purgeLeaked)), "shallow")
 	for _, text := range []string{"Alice Smith", leaked} { // the others miss both
-		require.NoError(t, errOf(a.Purge(t.Context(), gitstore.PurgeSpec{Texts: []string{text}, Push: true})))
+		require.NoError(t, errOf(a.Purge(t.Context(), eventlog.PurgeSpec{Texts: []string{text}, Push: true})))
 	}
 	for id, l := range map[ledger.ID]*ledger.Ledger{"b": b, "shallow": shallow} {
 		observeAndCommit(t, l, id, "Alice Smith has "+leaked)
@@ -128,8 +129,8 @@ func TestPurgesThatCross(t *testing.T) {
 	t.Parallel()
 	a, b, _ := leakedToTwo(t)
 	observeAndCommit(t, b, "own", "only b has this")
-	require.NoError(t, errOf(b.Purge(t.Context(), gitstore.PurgeSpec{Texts: []string{"it is"}})))
-	require.NoError(t, errOf(a.Purge(t.Context(), gitstore.PurgeSpec{Texts: purgeLeaked.Texts, Push: true})))
+	require.NoError(t, errOf(b.Purge(t.Context(), eventlog.PurgeSpec{Texts: []string{"it is"}})))
+	require.NoError(t, errOf(a.Purge(t.Context(), eventlog.PurgeSpec{Texts: purgeLeaked.Texts, Push: true})))
 	require.ErrorContains(t, syncPlainly(t, b), "another purge")
 	require.NoError(t, errOf(b.Sync(t.Context(), gitstore.SyncOptions{Prefer: gitstore.Theirs})))
 	assert.Equal(t, "it is «purged»", titleOf(t, b, "first"))
@@ -145,7 +146,7 @@ func TestPurgeListsWhatItCannotReach(t *testing.T) {
 	write(t, dir, "AGENT.md", read(t, dir, "AGENT.md")+"a stashed edit\n")
 	git(t, dir, "stash", "--quiet")
 	write(t, dir, "mine.txt", "hunter22")
-	report, err := l.Purge(t.Context(), gitstore.PurgeSpec{Texts: []string{"hunter22"}})
+	report, err := l.Purge(t.Context(), eventlog.PurgeSpec{Texts: []string{"hunter22"}})
 	require.NoError(t, err)
 	kinds := map[string]int{}
 	for _, left := range report.Left {
@@ -167,8 +168,8 @@ func TestPurgeByID(t *testing.T) {
 	require.NoError(t, errOf(run.Finish(t.Context(), "a bad diagnosis")))
 	require.NoError(t, syncPlainly(t, a))
 	require.NoError(t, syncPlainly(t, b))
-	require.ErrorIs(t, errOf(a.Purge(t.Context(), gitstore.PurgeSpec{IDs: []string{"frist"}})), ledger.ErrNotFound)
-	report, err := a.Purge(t.Context(), gitstore.PurgeSpec{IDs: []string{"first", "visit"}, Push: true})
+	require.ErrorIs(t, errOf(a.Purge(t.Context(), eventlog.PurgeSpec{IDs: []string{"frist"}})), ledger.ErrNotFound)
+	report, err := a.Purge(t.Context(), eventlog.PurgeSpec{IDs: []string{"first", "visit"}, Push: true})
 	require.NoError(t, err)
 	assert.Len(t, report.Left, 2, "the pair that quotes the task")
 	require.NoError(t, syncPlainly(t, b))
@@ -219,7 +220,7 @@ func TestPurgeRebuildsStepsAndStateInEveryClone(t *testing.T) {
 	require.NoError(t, syncPlainly(t, a))
 	require.NoError(t, syncPlainly(t, b))
 	save(b, "two", padding+"zebra crossing, twice, thrice")
-	require.NoError(t, errOf(a.Purge(t.Context(), gitstore.PurgeSpec{Texts: []string{"zebra crossing"}, Push: true})))
+	require.NoError(t, errOf(a.Purge(t.Context(), eventlog.PurgeSpec{Texts: []string{"zebra crossing"}, Push: true})))
 	require.NoError(t, syncPlainly(t, b))
 	require.NoError(t, syncPlainly(t, a))
 	for _, l := range []*ledger.Ledger{a, b} {

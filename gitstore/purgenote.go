@@ -81,12 +81,12 @@ func (p *purge) apply(ctx context.Context, heads map[git.Hash]git.Hash) error {
 	for _, w := range p.works {
 		err = cmp.Or(err, w.repo.finishMove(ctx))
 	}
-	held, dropErr := 0, err
-	if err == nil {
-		held, dropErr = p.dropOld(ctx)
+	if err != nil {
+		return fmt.Errorf("the purge has begun, and the next write completes it: %w", err)
 	}
-	if dropErr != nil {
-		return fmt.Errorf("the purge has begun, and the next write completes it: %w", dropErr)
+	held, err := p.dropOld(ctx)
+	if err != nil {
+		return fmt.Errorf("%w: %w", errNotDropped, err)
 	}
 	if held > 0 {
 		p.scrub.Leave("git objects", p.Common, errStillHeld(held).Error())
@@ -94,8 +94,14 @@ func (p *purge) apply(ctx context.Context, heads map[git.Hash]git.Hash) error {
 	return nil
 }
 
+var errNotDropped = errors.New("the history is purged, but its old objects are still here, and the next write tries again to remove them")
+
 func errStillHeld(objects int) error {
-	return fmt.Errorf("%s from before the purge could not be removed: a tag, a stash, a kept pack or a repository that lends its objects holds them", plain.Count(objects, "object"))
+	why := "a tag, a stash, a kept pack or a repository that lends its objects holds them"
+	if !git.HaveProgram() {
+		why = "that needs the git program"
+	}
+	return fmt.Errorf("%s from before the purge could not be removed: %s", plain.Count(objects, "object"), why)
 }
 
 func (p *purge) notes(ctx context.Context, heads map[git.Hash]git.Hash) (note purgeNote, moves []move, err error) {
@@ -156,7 +162,7 @@ func (s *session) joinPurge(ctx context.Context, attempt string) (bool, error) {
 		if data == nil {
 			err = os.RemoveAll(path)
 		} else {
-			err = durable.WriteFile(path, data, 0o666)
+			err = durable.WriteFile(path, data, permissionsOf(path))
 		}
 		if err != nil {
 			return false, err
@@ -172,6 +178,14 @@ func (s *session) joinPurge(ctx context.Context, attempt string) (bool, error) {
 	}
 	note.Refs, note.Files = nil, nil
 	return true, writeJSON(s.repo.purgeNotePath(), note)
+}
+
+func permissionsOf(path string) fs.FileMode {
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0o666
+	}
+	return info.Mode().Perm()
 }
 
 // dropOld ends a purge whose moves are done, and counts the replaced objects that are still there.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/url"
@@ -129,13 +130,16 @@ func (r *Repo) follow(ctx context.Context, always bool, learn func(p *purge, tip
 		if err := p.flush(); err != nil {
 			return err
 		}
-		if err := p.apply(ctx, nil); err != nil {
+		err := p.apply(ctx, nil)
+		if errors.Is(err, errNotDropped) { // that must not keep the records from the remote
+			r.warn("%v", err)
+		} else if err != nil {
 			return err
 		}
 		if changed {
 			r.warn("texts were purged from the history elsewhere, and this clone has followed")
-			p.warnOfLeft()
 		}
+		p.warnOfLeft()
 		return nil
 	})
 }
@@ -328,7 +332,7 @@ func (r *rewriter) rewriteStale(ctx context.Context, stale, purged []git.Hash) e
 // eventsOf returns the events that the commits of purges recorded.
 func (p *purge) eventsOf(purges map[string]git.Commit) (events []purgeEvent, err error) {
 	for _, id := range slices.Sorted(maps.Keys(purges)) {
-		lines, err := p.session.streams(purges[id].Tree)
+		lines, err := p.streams(purges[id].Tree)
 		if err != nil {
 			return nil, err
 		}

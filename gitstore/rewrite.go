@@ -6,7 +6,6 @@ import (
 	"context"
 	"os"
 	"slices"
-	"sort"
 
 	"github.com/foldlog/foldlog/gitstore/internal/git"
 	"github.com/foldlog/foldlog/internal/layout"
@@ -24,7 +23,7 @@ type rewriter struct {
 	changed int
 
 	versions map[git.Hash]*streamVersion
-	streams  []*stream
+	longest  []*stream
 	// Attached content is read from the blobs that the commits add, and else from the trees or from outside git.
 	content map[string]git.Hash
 	trees   []git.Hash
@@ -113,7 +112,7 @@ func (r *rewriter) survey(ctx context.Context, tips []git.Hash) (changes []chang
 			}
 		}
 	}
-	for _, st := range slices.Backward(r.streams) {
+	for _, st := range slices.Backward(r.longest) {
 		r.scrub.Survey(st.name, st.old)
 	}
 	return changes, err
@@ -279,85 +278,11 @@ func (r *rewriter) rewriteFile(name string, entry git.Entry, files git.Changes) 
 
 // flush makes the new objects durable.
 func (r *rewriter) flush() error {
-	for _, st := range r.streams {
+	for _, st := range r.longest {
 		if len(st.stored) > 0 {
 			slices.SortFunc(st.stored, func(a, b git.Version) int { return cmp.Compare(a.Size, b.Size) })
 			r.BatchPrefixes(st.now[:st.stored[len(st.stored)-1].Size], st.stored)
 		}
 	}
 	return r.Flush()
-}
-
-// stream is the longest version of an append-only file. The others are prefixes
-// of it, so it is read and scrubbed once, only as far as the commits have come.
-type stream struct {
-	name     string
-	old, now []byte
-	done     int // how much of old is scrubbed
-	edits    []unitEdit
-	stored   []git.Version
-}
-
-// unitEdit is a line or an entry that changed, by where it starts and ends before and after.
-type unitEdit struct{ oldStart, oldEnd, start, end int }
-
-type streamVersion struct {
-	*stream
-	size      int
-	hash, new git.Hash
-}
-
-// addVersion finds the stream that a blob is a prefix of, or starts one. Newer versions must come first.
-func (r *rewriter) addVersion(name string, hash git.Hash) error {
-	const candidates = 4
-	if r.versions[hash] != nil {
-		return nil
-	}
-	size, err := r.BlobSize(hash)
-	if err != nil {
-		return err
-	}
-	v, tried := &streamVersion{size: int(size), hash: hash}, 0
-	r.versions[hash] = v
-	for _, st := range slices.Backward(r.streams) {
-		if st.name != name || tried == candidates {
-			continue
-		}
-		tried++
-		if prefix, _ := git.StartsWith(git.Bytes(st.old), hash, size); prefix {
-			v.stream = st
-			return nil
-		}
-	}
-	v.stream = &stream{name: name}
-	v.old, err = r.ReadBlob(hash)
-	r.streams = append(r.streams, v.stream)
-	return err
-}
-
-// rewritten returns the name of the version after the purge.
-func (v *streamVersion) rewritten(scrubber *scrub.Scrubber) git.Hash {
-	if !v.new.IsZero() {
-		return v.new
-	}
-	for unit := range scrub.Units(v.name, v.old[v.done:]) {
-		if v.done >= v.size {
-			break
-		}
-		now := scrubber.Unit(v.name, unit)
-		if !bytes.Equal(now, unit) {
-			v.edits = append(v.edits, unitEdit{v.done, v.done + len(unit), len(v.now), len(v.now) + len(now)})
-		}
-		v.now = append(v.now, now...)
-		v.done += len(unit)
-	}
-	v.new = v.hash
-	if i := sort.Search(len(v.edits), func(i int) bool { return v.edits[i].oldStart >= v.size }); i > 0 {
-		// A version may end inside a unit, such as before its newline.
-		last := v.edits[i-1]
-		size := max(last.start, last.end+v.size-last.oldEnd)
-		v.new, _ = git.BlobHash(git.Bytes(v.now[:size]))
-		v.stored = append(v.stored, git.Version{Hash: v.new, Size: int64(size)})
-	}
-	return v.new
 }

@@ -52,7 +52,7 @@ func (r *rewriter) learn(ctx context.Context, stale, purged []git.Hash) error {
 		}
 	}
 	for _, tip := range purged {
-		after, err := r.session.streams(r.commits[tip].Tree)
+		after, err := r.streams(r.commits[tip].Tree)
 		content, filesErr := r.Files(r.commits[tip].Tree, layout.ContentDir)
 		if err = cmp.Or(err, filesErr, r.learnRecords(stale, after)); err != nil {
 			return err
@@ -73,7 +73,7 @@ func (r *rewriter) learnRecords(stale []git.Hash, after appended) error {
 			continue
 		}
 		c, err := r.ReadCommit(tip)
-		before, readErr := r.session.streams(c.Tree)
+		before, readErr := r.streams(c.Tree)
 		if err = cmp.Or(err, readErr); err != nil {
 			return err
 		}
@@ -176,8 +176,8 @@ func (r *rewriter) learnTwins(pairs [][2]git.Commit) error {
 	}
 	old, now := pairs[0][0], pairs[0][1]
 	r.trees = append(r.trees, old.Tree, now.Tree)
-	before, err := r.session.streams(old.Tree)
-	after, afterErr := r.session.streams(now.Tree)
+	before, err := r.streams(old.Tree)
+	after, afterErr := r.streams(now.Tree)
 	if err = cmp.Or(err, afterErr); err != nil {
 		return err
 	}

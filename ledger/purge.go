@@ -5,9 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/foldlog/foldlog/gitstore"
+	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/internal/rawjson"
-	"github.com/foldlog/foldlog/internal/scrub"
 	"github.com/foldlog/foldlog/ledger/internal/gate"
 	"github.com/foldlog/foldlog/ledger/internal/policy"
 	"github.com/foldlog/foldlog/ledger/internal/write"
@@ -16,20 +15,20 @@ import (
 // Purge takes texts out of the whole history of a repo or a PostgreSQL store,
 // and leaves a mark in their place. It is all or nothing, and cannot be undone.
 // The policies and gates see it as the action purge. It sets the spec's Actor.
-func (r Recorder) Purge(ctx context.Context, spec gitstore.PurgeSpec) (gitstore.Purged, error) {
+func (r Recorder) Purge(ctx context.Context, spec eventlog.PurgeSpec) (eventlog.Purged, error) {
 	l := r.ledger
 	if l.store.Purger == nil {
-		return gitstore.Purged{}, fmt.Errorf("%w: only a repo or a PostgreSQL store can be purged", ErrInvalid)
+		return eventlog.Purged{}, fmt.Errorf("%w: only a repo or a PostgreSQL store can be purged", ErrInvalid)
 	}
 	if len(spec.Texts)+len(spec.IDs) == 0 && !spec.Push {
-		return gitstore.Purged{}, fmt.Errorf("%w purge: it names no text and no id", ErrInvalid)
+		return eventlog.Purged{}, fmt.Errorf("%w purge: it names no text and no id", ErrInvalid)
 	}
 	spec.Actor = r.by.Actor
 	if spec.DryRun {
 		return l.store.Purger.Purge(ctx, spec)
 	}
 	if err := r.admitPurge(ctx, spec); err != nil {
-		return gitstore.Purged{}, err
+		return eventlog.Purged{}, err
 	}
 	report, err := l.store.Purger.Purge(ctx, spec)
 	_, _ = l.Graph(context.WithoutCancel(ctx)) // so that closing saves no checkpoint of the old log
@@ -37,7 +36,7 @@ func (r Recorder) Purge(ctx context.Context, spec gitstore.PurgeSpec) (gitstore.
 }
 
 // admitPurge asks the gates. An approval covers the places that would change, and says nothing of the texts.
-func (r Recorder) admitPurge(ctx context.Context, spec gitstore.PurgeSpec) error {
+func (r Recorder) admitPurge(ctx context.Context, spec eventlog.PurgeSpec) error {
 	l := r.ledger
 	actions := []gate.Action{{Name: policy.Purge}}
 	var hold gate.Hold
@@ -56,7 +55,7 @@ func (r Recorder) admitPurge(ctx context.Context, spec gitstore.PurgeSpec) error
 	if err != nil {
 		return err
 	}
-	var records []scrub.Place
+	var records []eventlog.PurgePlace
 	for _, place := range preview.Places {
 		if place.Kind == "node" || place.Kind == "fact" { // the rest comes and goes with commits, and content is named by its hash
 			records = append(records, place)

@@ -22,36 +22,29 @@ import (
 	"github.com/foldlog/foldlog/internal/scrub"
 )
 
-type (
-	// PurgeSpec describes a purge, as it does for a repo.
-	PurgeSpec = scrub.Spec
-	// Purged is what a purge did, or would do.
-	Purged = scrub.Report
-)
-
 // lastPurge selects the id of an agent's last purge. It is a file of a revision that nothing else reads.
 const lastPurge = `coalesce((SELECT data FROM foldlog.files WHERE agent = $1 AND path = '.purged' AND revision = -1), '')`
 
 // Purge takes texts out of the agent's lines, content and shared files, in one
 // transaction. It needs the role that owns the schema, and asks no policy.
-func (s *Store) Purge(ctx context.Context, spec PurgeSpec) (Purged, error) {
+func (s *Store) Purge(ctx context.Context, spec eventlog.PurgeSpec) (eventlog.Purged, error) {
 	if spec.Push {
-		return Purged{}, fmt.Errorf("%w: a store has no remote to push a purge to", eventlog.ErrInvalid)
+		return eventlog.Purged{}, fmt.Errorf("%w: a store has no remote to push a purge to", eventlog.ErrInvalid)
 	}
 	scrubber, err := scrub.New(spec.Texts, spec.IDs)
 	if err != nil {
-		return Purged{}, err
+		return eventlog.Purged{}, err
 	}
 	if !spec.DryRun {
 		if err := s.checkOwner(ctx); err != nil {
-			return Purged{}, err
+			return eventlog.Purged{}, err
 		}
 	}
 	p := &purge{store: s, scrub: scrubber, content: map[string][]byte{}, seen: map[string]bool{}, shared: map[fileKey][]byte{}}
 	scrubber.Read = p.readContent
 	// Most of the work is done before the workers have to wait.
 	if err := cmp.Or(p.catchUp(ctx, s), scrubber.CheckIDs()); err != nil {
-		return Purged{}, err
+		return eventlog.Purged{}, err
 	}
 	var id string
 	if !spec.DryRun {
@@ -63,13 +56,13 @@ func (s *Store) Purge(ctx context.Context, spec PurgeSpec) (Purged, error) {
 			return err
 		})
 		if err != nil {
-			return Purged{}, err
+			return eventlog.Purged{}, err
 		}
 		s.purged.Store(cmp.Or(id, s.lastPurged()))
 		p.sweep(ctx)
 	}
 	if err := p.scrubQueue(spec.DryRun); err != nil {
-		return Purged{}, err
+		return eventlog.Purged{}, err
 	}
 	if p.changes() {
 		scrubber.Leave("database", s.place, "its write-ahead log, replicas and backups keep the old rows until they expire")
@@ -275,7 +268,10 @@ func (p *purge) scrubQueue(dryRun bool) error {
 			}
 		}
 	}
-	return nil
+	if dryRun {
+		return nil
+	}
+	return layout.DropCaches(cache)
 }
 
 func (s *Store) lastPurged() string {

@@ -37,41 +37,7 @@ const (
 	maxRunes = 4096
 )
 
-// Spec describes a purge.
-type Spec struct {
-	// Texts are removed wherever they are.
-	Texts []string
-	// IDs name nodes and facts, each of which loses all of its own texts.
-	IDs []string
-	// DryRun only reports.
-	DryRun bool
-	// Push replaces the branches of Remote, which is by default that of a sync. Alone, it publishes an earlier purge.
-	Push   bool
-	Remote string
-	// Actor is who the log names.
-	Actor eventlog.Actor
-}
-
-// Place is somewhere that a text occurs. Its name never shows the text.
-type Place struct {
-	Kind string `json:"kind"`
-	Name string `json:"name"`
-	Why  string `json:"why,omitempty"` // it is left as it is
-}
-
-// Report is what a purge did, or would do.
-type Report struct {
-	// ID is that of the event that records the purge. It is empty if no history was changed.
-	ID     string  `json:"id"`
-	Places []Place `json:"places"`
-	// Left lists what the purge cannot reach.
-	Left     []Place  `json:"left"`
-	Commits  int      `json:"commits"` // that get new names
-	Branches []string `json:"branches"`
-	Pushed   []string `json:"pushed"`
-	// Unpushed lists the remotes that still hold the texts.
-	Unpushed []string `json:"unpushed"`
-}
+type place = eventlog.PurgePlace
 
 // Scrubber rewrites one agent's data. The same line always gets the same result.
 // Lines must come in the order of their log, since a value may build on an earlier one.
@@ -90,7 +56,7 @@ type Scrubber struct {
 	values  values
 	parser  envelope.Parser
 
-	places, left map[Place]bool
+	places, left map[place]bool
 }
 
 // New returns a scrubber for some texts and ids. With neither, it changes only what it learns.
@@ -98,7 +64,7 @@ func New(texts, ids []string) (*Scrubber, error) {
 	s := &Scrubber{
 		Read: func(string) []byte { return nil }, erasure: newErasure(ids), values: newValues(),
 		hashes: map[string]string{}, contents: map[string][]byte{}, done: map[[sha256.Size]byte][]byte{}, strings: map[string][]byte{},
-		places: map[Place]bool{}, left: map[Place]bool{},
+		places: map[place]bool{}, left: map[place]bool{},
 	}
 	for i, text := range texts {
 		if err := checkText(text); err != nil {
@@ -153,12 +119,12 @@ func (s *Scrubber) Finds(data []byte) bool { return s.texts.finds(data) }
 
 // Found notes a place that the purge changes.
 func (s *Scrubber) Found(kind, name string) {
-	s.places[Place{Kind: kind, Name: string(s.texts.replace([]byte(name)))}] = true
+	s.places[place{Kind: kind, Name: string(s.texts.replace([]byte(name)))}] = true
 }
 
 // Leave notes a place that the purge cannot reach.
 func (s *Scrubber) Leave(kind, name, why string) {
-	s.left[Place{Kind: kind, Name: string(s.texts.replace([]byte(name))), Why: why}] = true
+	s.left[place{Kind: kind, Name: string(s.texts.replace([]byte(name))), Why: why}] = true
 }
 
 // CheckName notes a name that has one of the texts, since names stay.
@@ -169,12 +135,12 @@ func (s *Scrubber) CheckName(kind, name string) {
 }
 
 // Report lists the places so far.
-func (s *Scrubber) Report() Report {
-	return Report{Places: sorted(s.places), Left: sorted(s.left), Branches: []string{}, Pushed: []string{}, Unpushed: []string{}}
+func (s *Scrubber) Report() eventlog.Purged {
+	return eventlog.Purged{Places: sorted(s.places), Left: sorted(s.left), Branches: []string{}, Pushed: []string{}, Unpushed: []string{}}
 }
 
-func sorted(set map[Place]bool) []Place {
-	return append([]Place{}, slices.SortedFunc(maps.Keys(set), func(a, b Place) int {
+func sorted(set map[place]bool) []place {
+	return append([]place{}, slices.SortedFunc(maps.Keys(set), func(a, b place) int {
 		return cmp.Or(strings.Compare(a.Kind, b.Kind), strings.Compare(a.Name, b.Name), strings.Compare(a.Why, b.Why))
 	})...)
 }

@@ -12,11 +12,10 @@ import (
 	"unicode/utf8"
 
 	"github.com/foldlog/foldlog/cmd/internal/screen"
-	"github.com/foldlog/foldlog/gitstore"
+	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/internal/envelope"
 	"github.com/foldlog/foldlog/internal/plain"
 	"github.com/foldlog/foldlog/internal/remedy"
-	"github.com/foldlog/foldlog/internal/scrub"
 )
 
 type purge struct {
@@ -34,13 +33,13 @@ func (purge) about() About {
 	}
 }
 
-func (r purge) do(ctx context.Context, c *call) (gitstore.Purged, error) {
+func (r purge) do(ctx context.Context, c *call) (eventlog.Purged, error) {
 	c.synced = true // whether the remote changes is for push alone to say
-	spec := gitstore.PurgeSpec{IDs: r.IDs, DryRun: !r.Yes, Push: r.Push, Remote: r.Remote}
+	spec := eventlog.PurgeSpec{IDs: r.IDs, DryRun: !r.Yes, Push: r.Push, Remote: r.Remote}
 	for _, name := range r.TextFiles {
 		texts, err := readTexts(name, c.Stdin)
 		if err != nil {
-			return gitstore.Purged{}, err
+			return eventlog.Purged{}, err
 		}
 		spec.Texts = append(spec.Texts, texts...)
 	}
@@ -49,7 +48,7 @@ func (r purge) do(ctx context.Context, c *call) (gitstore.Purged, error) {
 		if r.Push {
 			err = remedy.Repeat(err, "publish an earlier purge", "yes", "")
 		}
-		return gitstore.Purged{}, remedy.Repeat(err, "name a node or fact", "id", "ID")
+		return eventlog.Purged{}, remedy.Repeat(err, "name a node or fact", "id", "ID")
 	}
 	report, err := c.ledger.Purge(ctx, spec)
 	if err != nil && report.ID != "" && len(report.Unpushed) > 0 {
@@ -87,7 +86,7 @@ func readTexts(name string, stdin io.Reader) (texts []string, err error) {
 	return texts, nil
 }
 
-func (r purge) print(out *screen.Screen, report gitstore.Purged) {
+func (r purge) print(out *screen.Screen, report eventlog.Purged) {
 	if len(r.TextFiles)+len(r.IDs) > 0 {
 		r.printPlaces(out, report)
 	}
@@ -114,7 +113,7 @@ func (r purge) print(out *screen.Screen, report gitstore.Purged) {
 	}
 }
 
-func (r purge) printPlaces(out *screen.Screen, report gitstore.Purged) {
+func (r purge) printPlaces(out *screen.Screen, report eventlog.Purged) {
 	if len(report.Places) == 0 {
 		out.Line("Found nothing to remove.")
 		return
@@ -131,13 +130,13 @@ func (r purge) printPlaces(out *screen.Screen, report gitstore.Purged) {
 }
 
 // printPlaces shows the first few of each kind, which come sorted.
-func printPlaces(out *screen.Screen, places []scrub.Place) {
+func printPlaces(out *screen.Screen, places []eventlog.PurgePlace) {
 	const shown = 8
 	var rows [][]string
 	for len(places) > 0 {
 		kind := places[0].Kind
 		count := len(places)
-		if i := slices.IndexFunc(places, func(p scrub.Place) bool { return p.Kind != kind }); i >= 0 {
+		if i := slices.IndexFunc(places, func(p eventlog.PurgePlace) bool { return p.Kind != kind }); i >= 0 {
 			count = i
 		}
 		for _, p := range places[:min(count, shown)] {

@@ -2,7 +2,6 @@ package git
 
 import (
 	"context"
-	"errors"
 	"io/fs"
 	"maps"
 	"os"
@@ -51,6 +50,7 @@ func (d Dir) IsPartial() bool {
 
 // DropUnreachable removes the reflogs, but for the stash's, and then every
 // object that no ref, HEAD or index needs. Nobody may write objects meanwhile.
+// Without the git program, or where objects are marked as precious, they all stay.
 func (d Dir) DropUnreachable(ctx context.Context) error {
 	stale := []string{d.refPath(fetchRefs), filepath.Join(d.Common, "logs", "HEAD")}
 	for _, pattern := range []string{"logs/refs/*", "objects/info/commit-graph*", "objects/pack/.tmp-*"} {
@@ -69,8 +69,9 @@ func (d Dir) DropUnreachable(ctx context.Context) error {
 			return err
 		}
 	}
-	if !HaveProgram() {
-		return errors.New("only the git program can remove old objects, and it is not installed")
+	own, err := readConfigFile(filepath.Join(d.Common, "config"))
+	if err != nil || !HaveProgram() || isTrue(own.get("extensions.preciousobjects")) {
+		return err
 	}
 	// A purge writes its own deltas, so a search for more would only cost time.
 	repack := []string{"-c", "core.fsync=pack,pack-metadata", "repack", "-a", "-d", "-l", "-q", "--window=0", "--no-write-bitmap-index"}

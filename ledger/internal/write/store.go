@@ -25,7 +25,7 @@ type Store struct {
 
 // Purger is a store whose history can be purged.
 type Purger interface {
-	Purge(context.Context, gitstore.PurgeSpec) (gitstore.Purged, error)
+	Purge(context.Context, eventlog.PurgeSpec) (eventlog.Purged, error)
 }
 
 // Resolve finds out what a store can do, looking through whatever wraps it.
