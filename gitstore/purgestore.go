@@ -3,7 +3,6 @@ package gitstore
 import (
 	"cmp"
 	"context"
-	"io"
 	"maps"
 	"slices"
 
@@ -24,7 +23,8 @@ func (r *Repo) FollowPurge(ctx context.Context, store eventlog.Reader, content e
 	err = r.lockEveryTree(ctx, func(p *purge) error {
 		before, after := appended{}, appended{}
 		for _, key := range recordKeys {
-			if err := cmp.Or(readStream(ctx, p.works[0].writer, key, before), readStream(ctx, store, key, after)); err != nil {
+			stream := eventlog.Stream(key)
+			if err := cmp.Or(before.read(ctx, p.works[0].writer, stream, 0), after.read(ctx, store, stream, 0)); err != nil {
 				return err
 			}
 			if !scrub.SameStart(key, before[key], after[key]) {
@@ -60,13 +60,4 @@ func (r *Repo) FollowPurge(ctx context.Context, store eventlog.Reader, content e
 		return p.originate(ctx, events...)
 	})
 	return followed, err
-}
-
-func readStream(ctx context.Context, from eventlog.Reader, key string, into appended) error {
-	_, err := from.Read(ctx, eventlog.Stream(key), eventlog.Cursor{}, func(part eventlog.Part) error {
-		data, err := io.ReadAll(part)
-		into.add(key, data)
-		return err
-	})
-	return err
 }
