@@ -28,16 +28,32 @@ func Locate(ctx context.Context, file string) (File, error) {
 	if err != nil {
 		return File{}, err
 	}
-	dir := filepath.Dir(file)
-	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+	dir, err := filepath.EvalSymlinks(filepath.Dir(file))
+	if errors.Is(err, fs.ErrNotExist) {
 		return File{}, NoFile(file)
 	}
-	out, err := Repo{Top: dir}.line(ctx, "rev-parse", "--show-toplevel", "--show-prefix")
-	if err != nil {
-		return File{}, fmt.Errorf("the project %s: %w", dir, err)
+	repo := Repo{Top: TopOf(dir)}
+	if err == nil && repo.Top == "" {
+		repo, err = Open(ctx, dir) // git knows other ways to have a work tree, and says best why there is none
 	}
-	top, prefix, _ := strings.Cut(out, "\n")
-	return File{Repo{Top: top}, prefix + filepath.Base(file)}, nil
+	if err != nil {
+		return File{}, err
+	}
+	path, err := filepath.Rel(repo.Top, filepath.Join(dir, filepath.Base(file)))
+	return File{repo, filepath.ToSlash(path)}, err
+}
+
+// TopOf returns the nearest folder at or above dir that has a .git, or the empty string. It costs less than asking git.
+func TopOf(dir string) string {
+	if _, err := os.Stat(dir); err != nil || !filepath.IsAbs(dir) {
+		return ""
+	}
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil {
+			return dir
+		}
+	}
+	return ""
 }
 
 // NoFile returns the error for a file that is not there.

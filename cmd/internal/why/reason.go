@@ -11,6 +11,7 @@ import (
 	"github.com/foldlog/foldlog/cmd/internal/steps"
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/lineage"
 )
 
 // Reason is the story of a line. Every text is quoted from the record, and is empty where that has none.
@@ -88,9 +89,8 @@ func reasonOfPatch(g *fold.Graph, patch fold.Node, basis string) Reason {
 		r.quote(g, task)
 	}
 	r.Prompt = cmp.Or(r.Prompt, run.Task, patch.Title())
-	if status := patch.Status(); status != fold.Proposed && status != "" {
-		why := cmp.Or(patch.Text("status_reason"), target(g, patch.ID, fold.ApprovedBy).Text("reason"))
-		r.Verdict = strings.TrimSuffix(strings.ToLower(string(status))+": "+why, ": ")
+	if status := lineage.StatusOf(patch); status != fold.Proposed && status != "" {
+		r.Verdict = strings.TrimSuffix(strings.ToLower(string(status))+": "+lineage.Reason(g, patch), ": ")
 	}
 	return r
 }
