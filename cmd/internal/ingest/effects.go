@@ -96,7 +96,7 @@ func effectsOfGit(args []string) (e effects) {
 	verb, rest := args[0], args[1:]
 	e.acts, e.commits = true, verb == "commit"
 	e.amends = e.commits && slices.Contains(rest, "--amend")
-	e.writes = among(verb, "commit apply mv rm") // a commit's hooks may format
+	e.writes = among(verb, "apply mv rm")
 	switch {
 	case among(verb, "stash merge rebase pull cherry-pick revert am bisect"):
 		e.switches = true

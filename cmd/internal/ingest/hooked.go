@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/internal/project"
 	"github.com/foldlog/foldlog/internal/rawjson"
 	"github.com/foldlog/foldlog/internal/worktree"
 	"github.com/foldlog/foldlog/ledger"
@@ -48,13 +49,13 @@ func within(dir, project string) bool {
 
 // WorkTree returns the work tree of a project in which a run's conversation last worked, or else the project itself.
 // An agent may move to a linked work tree, while its MCP server stays where it was started.
-func WorkTree(g *fold.Graph, id ledger.ID, project string) string {
+func WorkTree(g *fold.Graph, id ledger.ID, dir string) string {
 	run, _ := g.Run(id)
-	if metadataOf(run, "via") != viaHook || project == "" {
-		return project
+	if metadataOf(run, "via") != viaHook || dir == "" {
+		return dir
 	}
 	c := conversation{key: ConversationOf(id)}
-	tree := workTree(metadataOf(run, "project"))
+	tree := project.TopOf(metadataOf(run, "project"))
 	for call := range c.newest(g, fold.KindToolCall) {
 		if call.Text("metadata", "subagent") != "" { // it may have a work tree of its own
 			continue
@@ -66,8 +67,8 @@ func WorkTree(g *fold.Graph, id ledger.ID, project string) string {
 		}
 		break
 	}
-	if tree == "" || !sameProject(tree, project) {
-		return project
+	if tree == "" || !sameProject(tree, dir) {
+		return dir
 	}
 	return tree
 }

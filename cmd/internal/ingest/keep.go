@@ -71,11 +71,11 @@ func (k *keeper) private(ctx context.Context, top, file string) bool {
 	if isPrivateName(file) {
 		return true
 	}
-	if repo := k.ledger.Repo(); workTree(top) == "" && repo != nil && filepath.Base(repo.Dir()) == gitstore.Beside {
+	if repo := k.ledger.Repo(); project.TopOf(top) == "" && repo != nil && filepath.Base(repo.Dir()) == gitstore.Beside {
 		top = filepath.Dir(repo.Dir())
 	}
 	key := [2]string{top, file}
-	if _, asked := k.ignored[key]; !asked && workTree(top) != "" {
+	if _, asked := k.ignored[key]; !asked && project.TopOf(top) != "" {
 		k.ignored[key] = project.Repo{Top: top}.Ignores(ctx, file)
 	}
 	return k.ignored[key]

@@ -9,6 +9,7 @@ import (
 
 	"github.com/foldlog/foldlog/cmd/internal/steps"
 	"github.com/foldlog/foldlog/internal/plain"
+	"github.com/foldlog/foldlog/internal/project"
 	"github.com/foldlog/foldlog/internal/worktree"
 )
 
@@ -50,25 +51,13 @@ func hasDrive(name string) bool { return len(name) > 2 && name[1] == ':' }
 func (c *conversation) top() string {
 	start := cmp.Or(c.step.Dir, c.root)
 	if _, known := c.tops[start]; !known {
-		top := cmp.Or(workTree(c.root), c.root)
-		if inner := workTree(start); inner != "" && sameProject(inner, top) {
+		top := cmp.Or(project.TopOf(c.root), c.root)
+		if inner := project.TopOf(start); inner != "" && sameProject(inner, top) {
 			top = inner
 		}
 		c.tops[start] = strings.TrimSuffix(slashed(top), "/")
 	}
 	return c.tops[start]
-}
-
-func workTree(dir string) string {
-	if _, err := os.Stat(dir); err != nil || !filepath.IsAbs(dir) {
-		return ""
-	}
-	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil {
-			return dir
-		}
-	}
-	return ""
 }
 
 // sameProject reports whether two work trees are of one repository, as agents make them to work apart.

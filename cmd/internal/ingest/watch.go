@@ -59,7 +59,7 @@ type watcher struct {
 // Watch adds to a delivery the edits that only the work tree shows, such as those of a shell
 // command. What changed before a prompt is the person's. Where git cannot tell, it adds nothing.
 func Watch(ctx context.Context, l *ledger.Ledger, d steps.Delivery) steps.Delivery {
-	top := workTree(d.Dir)
+	top := project.TopOf(d.Dir)
 	if top == "" || l.CacheDir() == "" || d.Kind != steps.Prompt && d.Command == "" && d.Files == nil {
 		return d
 	}

@@ -37,6 +37,13 @@ func (c claim) repeats() bool {
 	return c.mark.Repeated || c.change.Kind == edits.Overwrite || c.declared()
 }
 
+// onlyMoved reports a line that the edit moved within its file, or that a command such as mv took from another.
+func (c claim) onlyMoved() bool {
+	return c.mark.MovedFrom == c.change.Path && c.change.Kind != edits.Overwrite || c.mark.Repeated && c.byShell()
+}
+
+func (c claim) byShell() bool { return c.record.Text("metadata", "shell") != "" }
+
 // inquiry is one question about one file.
 type inquiry struct {
 	Source
@@ -119,8 +126,7 @@ func (q *inquiry) weigh(entries []entry, asked map[edits.Print]int) map[int]clai
 	}
 	chosen := map[int]claim{}
 	for number, claims := range candidates {
-		// A line that an edit only moved within its file is not that edit's, whoever wrote it.
-		if c := q.choose(claims, q.origins[number]); c.mark.MovedFrom != c.change.Path || c.change.Kind == edits.Overwrite {
+		if c := q.choose(claims, q.origins[number]); !c.onlyMoved() {
 			chosen[number] = c
 		}
 	}

@@ -143,7 +143,7 @@ func (q *inquiry) reason(c claim) Reason {
 	r.Session, _ = rawjson.Text(run.Metadata, "session")
 	r.TimeMS, r.Run, r.MovedFrom = c.origin.TimeMS, c.origin.RunID, c.mark.MovedFrom
 	r.Said, r.Subagent = c.record.Text("metadata", "said"), c.record.Text("metadata", "subagent") != ""
-	if c.record.Text("metadata", "shell") != "" {
+	if c.byShell() {
 		r.Command = c.record.Text("input_summary")
 	}
 	if task := c.task(g); task.ID != "" {

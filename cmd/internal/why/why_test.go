@@ -74,13 +74,15 @@ func TestAPersonsLinesHaveNoAnswer(t *testing.T) {
 	assert.Equal(t, []string{"Rejected discount"}, s.nodes(fold.KindPatch))
 
 	s.turn("indent", s.edit("cart.py", "    count = len(cart.items)\n", "    if cart.items is not None:\n        count = len(cart.items)\n"),
-		func() { s.person("echo 'TAX_RATE = read_setting(19)' >> cart.py") }, s.shell("cat cart.py"), s.shell("git commit -am all"))
+		func() { s.person("echo 'TAX_RATE = read_setting(19)' >> cart.py") }, s.shell("git commit -am all"))
 	assert.Equal(t, "- - indent - - -", s.prompts("cart.py"), "not those that the agent indented, or committed")
 
 	s.person("git checkout -qb other && echo 'CURRENCY = read_setting(1)' >> cart.py && git commit -qam mine && git checkout -q main")
 	s.turn("merge", s.shell("git merge --squash other"))
 	s.turn("rewrite", s.write("cart.py", agenttest.Read(t, s.dir, "cart.py")+"ROUNDING = read_setting(2)\n"))
 	assert.Equal(t, "- - indent - - - - rewrite", s.prompts("cart.py"))
+	s.turn("rename", s.shell("mv cart.py basket.py"))
+	assert.Equal(t, "- - indent - - - - rewrite", s.prompts("basket.py"))
 }
 
 func TestTheReason(t *testing.T) {
