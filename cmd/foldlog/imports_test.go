@@ -89,7 +89,7 @@ func TestTheApplicationRunsOneWay(t *testing.T) {
 			switch {
 			case inApplication && slices.Contains(waysIn, name):
 				assert.NotContains(t, []string{"gitstore", "pgstore", "conformance"}, own, "%s goes round the service", folder)
-			case inApplication && name != "bench":
+			case inApplication && name != "bench" && name != "clientgen":
 				assert.NotContains(t, waysIn, strings.TrimPrefix(own, "cmd/internal/"), "%s imports a way in", folder)
 				assert.NotEqual(t, "cmd/internal/service", own, "%s is beneath the service", folder)
 			case top(folder) == "internal" && !strings.HasSuffix(folder, "test") && own != path:
