@@ -8,6 +8,7 @@ import (
 
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/plain"
+	"github.com/foldlog/foldlog/lineage"
 )
 
 // patchesOf returns the patches that a run made and that still stand, in order.
@@ -40,7 +41,7 @@ func (r reader) outcomes() *section {
 		line := fmt.Sprintf("- %s %s %s ended %s", day(run.Finished.TimeMS), name(run.ID), quote(run.Task, r.width), quote(run.Outcome, r.width))
 		const listed = 3
 		for _, patch := range changes[max(0, len(changes)-listed):] {
-			line += "\n  " + strings.ToLower(quoteName(string(patch.Status()), 20)) + " " + quote(patch.Title(), r.width*2/3)
+			line += "\n  " + strings.ToLower(quoteName(string(lineage.StatusOf(patch)), 20)) + " " + quote(patch.Title(), r.width*2/3)
 		}
 		if len(changes) > listed {
 			line += ", after " + plain.Count(len(changes)-listed, "other patch")
@@ -50,7 +51,7 @@ func (r reader) outcomes() *section {
 	return s
 }
 
-func isRejected(n fold.Node) bool { return n.Status() == fold.Rejected }
+func isRejected(n fold.Node) bool { return n.Status() == fold.Rejected || lineage.StatusOf(n) == lineage.Reverted }
 
 // rejections has the rejected patches, and whatever else a decision rejected.
 func (r reader) rejections() *section {
@@ -88,6 +89,9 @@ func (r reader) rejections() *section {
 			why = "because " + quote(x.reason, r.width*5/4)
 		} else if eval, ok := r.to(x.node.ID, fold.ValidatedBy, func(n fold.Node) bool { return n.Status() == fold.Failed }); ok {
 			why = "it failed " + quote(eval.Title(), r.width)
+		}
+		if lineage.StatusOf(x.node) == lineage.Reverted {
+			why = "promoted, and then reverted " + why
 		}
 		s.add("- %s %s %s\n  %s", day(x.origin.TimeMS), name(x.node.ID), quote(rejected(x.node), r.width*2/3), why)
 	}

@@ -3,6 +3,7 @@ package lineage_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -71,4 +72,31 @@ func TestStatsOfAGoal(t *testing.T) {
 	assert.ErrorIs(t, err, eventlog.ErrInvalid)
 	_, err = lineage.Stats(g, "nothing")
 	assert.ErrorIs(t, err, eventlog.ErrNotFound)
+}
+
+// The log's events are dated 1 ms, 2 ms and so on.
+func TestAPeriodHasWhatWasSettledInIt(t *testing.T) {
+	l := &rawLog{}
+	eval := func(id, patch string, score float64) {
+		l.node(id, "eval", props{"status": "Passed", "command": "bench", "score": score})
+		l.link(patch, "validated_by", id)
+	}
+	l.node("old", "patch", props{"status": "Promoted"})
+	eval("baseline", "old", 0.9)
+	l.node("slow to settle", "patch", props{"status": "Proposed"})
+	since := time.UnixMilli(int64(l.events + 1))
+	l.op("UpdateNode", props{"id": "old", "props": props{"note": "touched, and no more"}})
+	l.node("bad", "patch", props{"status": "Rejected"})
+	eval("of rejected work", "bad", 0.1)
+	eval("first try", "slow to settle", 0.2)
+	eval("last try", "slow to settle", 0.8)
+	l.op("UpdateNode", props{"id": "slow to settle", "props": props{"status": "Promoted"}})
+	g, span := l.graph(t), lineage.Span{Since: since}
+
+	record, err := lineage.StatsOptions{Span: span}.Stats(g)
+	require.NoError(t, err)
+	assert.Equal(t, map[fold.Status]int{fold.Promoted: 1, fold.Rejected: 1}, record.Patches)
+	assert.Equal(t, []lineage.Series{{Name: "bench", Scores: []lineage.Score{
+		{Eval: "last try", Patch: "slow to settle", Before: new(0.9), Score: 0.8, Worse: true, TimeMS: 11},
+	}}}, lineage.WorkIn(g, span).Scores())
 }

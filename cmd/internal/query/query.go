@@ -3,11 +3,14 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"database/sql/driver"
 	"errors"
 	"fmt"
+	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -55,7 +58,7 @@ func Run(ctx context.Context, from Source, statement string, limits Limits) (*Re
 	var result *Result
 	if err == nil {
 		defer conn.Close()
-		result, err = collect(limited, conn, statement, limits.Rows)
+		result, err = s.answer(conn, statement, limits.Rows)
 	}
 	switch {
 	case err == nil && s.err == nil:
@@ -87,6 +90,12 @@ func (c connector) Connect(context.Context) (driver.Conn, error) { return c.Driv
 func (c connector) Driver() driver.Driver {
 	d := new(sqlite.Driver)
 	_ = d.RegisterModule("foldlog", module{c.s}) // it fails only for a name that is taken
+	_ = d.RegisterScalarFunction("foldlog_answer", 0, func(*sqlite.FunctionContext, []driver.Value) (driver.Value, error) {
+		work := c.s.work
+		c.s.work = func() {}
+		work()
+		return int64(0), nil
+	})
 	return d
 }
 
@@ -121,42 +130,54 @@ func (s *session) authorize(action sqlite.AuthorizerActionCode, _, _, _, _ strin
 
 var errOnlyReads = fmt.Errorf("%w: a query only reads the tables; it must be a SELECT", eventlog.ErrDenied)
 
-func collect(ctx context.Context, conn *sql.Conn, statement string, limit int) (*Result, error) {
-	rows, err := conn.QueryContext(ctx, statement)
+// answer runs a statement from inside another. The driver obeys a context only until
+// a statement's first row, and interrupting the outer one stops the inner at any row.
+func (s *session) answer(conn *sql.Conn, statement string, limit int) (result *Result, err error) {
+	interrupted := conn.Raw(func(raw any) error {
+		s.work = func() { result, err = collect(raw.(driver.QueryerContext), statement, limit) }
+		_, err := raw.(driver.ExecerContext).ExecContext(s.ctx, "SELECT foldlog_answer()", nil)
+		return err
+	})
+	return result, cmp.Or(err, interrupted)
+}
+
+func collect(conn driver.QueryerContext, statement string, limit int) (*Result, error) {
+	rows, err := conn.QueryContext(context.Background(), statement, nil)
 	if err != nil {
 		return nil, err
+	}
+	if rows == nil {
+		return nil, errNoSelect
 	}
 	defer rows.Close()
-	columns, err := rows.Columns()
-	if err != nil {
-		return nil, err
+	if len(rows.Columns()) == 0 {
+		return nil, errNoSelect
 	}
-	if len(columns) == 0 {
-		return nil, errors.New("it has no SELECT")
-	}
-	result, size := &Result{Columns: distinct(columns)}, 0
-	for rows.Next() {
+	result := &Result{Columns: distinct(slices.Clone(rows.Columns()))}
+	values := make([]driver.Value, len(result.Columns))
+	for size := 0; size <= maxResult; {
+		err := rows.Next(values)
+		if errors.Is(err, io.EOF) {
+			return result, nil
+		}
+		if err != nil {
+			return nil, err
+		}
 		if len(result.Rows) == limit && limit > 0 {
 			result.Cut = true
 			return result, nil
 		}
-		row, targets := make([]Cell, len(columns)), make([]any, len(columns))
-		for i := range row {
-			targets[i] = &row[i]
-		}
-		if err := rows.Scan(targets...); err != nil {
-			return nil, err
-		}
-		for _, cell := range row {
-			size += len(cell.Text) + 32
-		}
-		if size > maxResult {
-			return nil, fmt.Errorf("its result is over the limit of %d MiB", maxResult>>20)
+		row := make([]Cell, len(values))
+		for i, value := range values {
+			row[i] = cellOf(value)
+			size += len(row[i].Text) + 32
 		}
 		result.Rows = append(result.Rows, row)
 	}
-	return result, rows.Err()
+	return nil, fmt.Errorf("its result is over the limit of %d MiB", maxResult>>20)
 }
+
+var errNoSelect = errors.New("it has no SELECT")
 
 // distinct numbers the columns whose name is taken, as in a join, so that JSON loses none.
 func distinct(columns []string) []string {

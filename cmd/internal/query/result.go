@@ -1,6 +1,7 @@
 package query
 
 import (
+	"database/sql/driver"
 	"encoding/csv"
 	"fmt"
 	"math"
@@ -19,22 +20,20 @@ type Result struct {
 
 // Cell is one value. The zero Cell is NULL.
 type Cell struct {
-	Text             string
-	IsText, IsNumber bool
+	Text   string
+	IsText bool // or else it is a number
 }
 
-// Scan implements [database/sql.Scanner].
-func (c *Cell) Scan(value any) error {
+func cellOf(value driver.Value) Cell {
 	switch v := value.(type) {
 	case nil:
+		return Cell{}
 	case int64:
-		*c = Cell{Text: strconv.FormatInt(v, 10), IsNumber: true}
+		return Cell{Text: strconv.FormatInt(v, 10)}
 	case float64:
-		*c = Cell{Text: formatFloat(v), IsNumber: !math.IsInf(v, 0), IsText: math.IsInf(v, 0)}
-	default:
-		*c = Cell{Text: strings.ToValidUTF8(fmt.Sprintf("%s", v), "\ufffd"), IsText: true}
+		return Cell{Text: formatFloat(v), IsText: math.IsInf(v, 0)}
 	}
-	return nil
+	return Cell{Text: strings.ToValidUTF8(fmt.Sprintf("%s", value), "\ufffd"), IsText: true}
 }
 
 // formatFloat keeps to 15 digits, as SQLite's shell does, so that 0.1 and 0.2 make 0.3.

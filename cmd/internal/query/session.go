@@ -22,7 +22,8 @@ type session struct {
 	goals   *lineage.Goals
 	indexed bool // the graph's indexes may be used
 	tables  []anyTable
-	err     error // the first failure beneath SQLite, whose own report of it is only a text
+	work    func() // what the SQL function foldlog_answer does, once
+	err     error  // the first failure beneath SQLite, whose own report of it is only a text
 }
 
 func newSession(ctx context.Context, from Source, indexed bool) *session {
