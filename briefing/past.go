@@ -51,7 +51,9 @@ func (r reader) outcomes() *section {
 	return s
 }
 
-func isRejected(n fold.Node) bool { return n.Status() == fold.Rejected || lineage.StatusOf(n) == lineage.Reverted }
+func isRejected(n fold.Node) bool {
+	return n.Status() == fold.Rejected || lineage.StatusOf(n) == lineage.Reverted
+}
 
 // rejections has the rejected patches, and whatever else a decision rejected.
 func (r reader) rejections() *section {
