@@ -54,14 +54,9 @@ func (m *Memory) Search(ctx context.Context, g *fold.Graph, q Query) (hits []Nod
 	search := func(db *cache.DB) error {
 		p := cache.Begin[nodesProgress](db, false)
 		if !db.Made() || p.Events != g.Events() || !p.isPrefixOf(g) {
-			p = cache.Begin[nodesProgress](db, true)
-			if p.Events > g.Events() && p.isPrefixOf(now) {
-				return errPast
-			}
-			if err := m.indexNodes(ctx, db, &p, g); err != nil {
+			if err := m.indexNodes(ctx, db, g, now); err != nil {
 				return err
 			}
-			cache.Commit(db, p)
 			p = cache.Begin[nodesProgress](db, false)
 		}
 		hits = findNodes(fulltext.Open(db, &p.Size, m.languages()), g, q)
@@ -74,19 +69,42 @@ func (m *Memory) Search(ctx context.Context, g *fold.Graph, q Query) (hits []Nod
 	return hits, err
 }
 
-func (m *Memory) indexNodes(ctx context.Context, db *cache.DB, p *nodesProgress, g *fold.Graph) error {
-	report := m.ledger.Progress
-	defer report(indexingNodes, 1, 1)
-	if !p.isPrefixOf(g) {
-		db.Empty()
-		*p = nodesProgress{}
-	}
-	corpus, fresh := fulltext.Open(db, &p.Size, m.languages()), p.Rows == 0
-	touched, _ := g.Touched(p.Events)
-	for i, id := range touched {
-		if i%reportEvery == 0 {
-			report(indexingNodes, int64(i), int64(len(touched)))
+// stepEvents is how many events are indexed in one transaction. A call that is stopped, or killed, loses no more.
+const stepEvents = 20_000
+
+// indexNodes brings the index to a graph, which is now or a past state of it.
+func (m *Memory) indexNodes(ctx context.Context, db *cache.DB, g, now *fold.Graph) error {
+	defer m.ledger.Progress(indexingNodes, 1, 1)
+	var p nodesProgress
+	corpus := fulltext.Open(db, &p.Size, m.languages())
+	for {
+		p = cache.Begin[nodesProgress](db, true)
+		if p.Events > g.Events() && p.isPrefixOf(now) {
+			return errPast
 		}
+		if !p.isPrefixOf(g) {
+			db.Empty()
+			p = nodesProgress{}
+		}
+		m.ledger.Progress(indexingNodes, int64(p.Events), int64(g.Events()))
+		if err := p.advance(ctx, corpus, g.Prefix(p.Events+stepEvents)); err != nil {
+			return err
+		}
+		cache.Commit(db, p)
+		if db.Err() != nil || p.Events == g.Events() {
+			return db.Err()
+		}
+	}
+}
+
+// advance indexes the nodes that a graph has changed since p.
+//
+// A statement that may have to be undone by itself, such as REPLACE, makes FTS5
+// write out all that it holds. These say OR FAIL, and so do not.
+func (p *nodesProgress) advance(ctx context.Context, corpus *fulltext.Corpus, g *fold.Graph) error {
+	db, before := corpus.DB, g.Prefix(p.Events)
+	touched, _ := g.Touched(p.Events)
+	for _, id := range touched {
 		node, ok := g.Node(id)
 		if err := errors.Join(ctx.Err(), db.Err()); err != nil {
 			return err
@@ -94,19 +112,20 @@ func (m *Memory) indexNodes(ctx context.Context, db *cache.DB, p *nodesProgress,
 		if !ok {
 			continue
 		}
-		var row int64
-		if !fresh {
-			row = cache.One[int64](db, "SELECT row FROM nodes WHERE id = ?", string(id))
-		}
-		if row != 0 {
-			corpus.Remove(row, storedNode(db, row))
-		} else {
-			p.Rows++
-			row = p.Rows
-		}
 		d := nodeDoc(node)
-		db.Exec("REPLACE INTO nodes VALUES (?, ?, ?, ?, ?, ?)", row, string(id), kindKey(node.Kind), node.Tombstoned, d.Title, d.Text)
-		corpus.Add(row, d)
+		if _, indexed := before.Kind(id); !indexed {
+			p.Rows++
+			db.Queue("INSERT OR FAIL INTO nodes VALUES (?, ?, ?, ?, ?, ?)", p.Rows, string(id), kindKey(node.Kind), node.Tombstoned, d.Title, d.Text)
+			corpus.Add(p.Rows, d)
+			continue
+		}
+		row := cache.One[int64](db, "SELECT row FROM nodes WHERE id = ?", string(id))
+		old := storedNode(db, row)
+		db.Exec("UPDATE OR FAIL nodes SET kind = ?, tombstoned = ?, title = ?, text = ? WHERE row = ?", kindKey(node.Kind), node.Tombstoned, d.Title, d.Text, row)
+		if old != d {
+			corpus.Remove(row, old)
+			corpus.Add(row, d)
+		}
 	}
 	corpus.Flush()
 	p.Events, p.Checksum = g.Events(), g.Checksum()

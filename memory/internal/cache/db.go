@@ -19,6 +19,7 @@ type DB struct {
 	statements map[string]*sql.Stmt
 	inTx, made bool
 	wait       time.Duration // for another process's lock; zero until it is set
+	queue      queue
 	err        error
 }
 
@@ -47,7 +48,13 @@ func (db *DB) limitWait(ctx context.Context) {
 	}
 }
 
+// statement returns a statement that may run at once.
 func (db *DB) statement(query string) *sql.Stmt {
+	db.drain()
+	return db.prepared(query)
+}
+
+func (db *DB) prepared(query string) *sql.Stmt {
 	if db.err != nil {
 		return nil
 	}
@@ -153,6 +160,7 @@ func (db *DB) Empty() {
 }
 
 func (db *DB) script(statements string) {
+	db.drain()
 	if db.err == nil {
 		_, db.err = db.conn.ExecContext(context.Background(), statements)
 	}
@@ -160,6 +168,7 @@ func (db *DB) script(statements string) {
 
 // Rollback ends the transaction, if there is one.
 func (db *DB) Rollback() {
+	db.drain()
 	if db.inTx {
 		_, _ = db.conn.ExecContext(context.Background(), "ROLLBACK") // a failed statement may have done it
 		db.inTx = false

@@ -50,9 +50,9 @@ type count struct{ docs, lastChange int }
 // Add indexes a document under a number that no other has.
 func (c *Corpus) Add(row int64, d Doc) {
 	head, body := c.count(d, 1)
-	c.DB.Exec("INSERT INTO docs(rowid, head, body) VALUES (?, ?, ?)", row, head, body)
+	c.DB.Queue("INSERT INTO docs(rowid, head, body) VALUES (?, ?, ?)", row, head, body)
 	if d.Comparable {
-		c.DB.Exec("INSERT INTO comparable(rowid, body) VALUES (?, ?)", row, body)
+		c.DB.Queue("INSERT INTO comparable(rowid, body) VALUES (?, ?)", row, body)
 	}
 }
 
