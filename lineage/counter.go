@@ -17,7 +17,7 @@ type counter struct {
 
 // outcome is how a patch ended.
 type outcome struct {
-	timeMS   int64
+	patch    fold.ID
 	promoted bool
 }
 
@@ -56,8 +56,7 @@ func (c *counter) addPatch(patch fold.Node) {
 		return
 	}
 	if status == fold.Promoted || status == fold.Rejected || status == Reverted {
-		origin, _ := c.g.Origin(patch.ID)
-		c.settled = append(c.settled, outcome{origin.TimeMS, status == fold.Promoted})
+		c.settled = append(c.settled, outcome{patch.ID, status == fold.Promoted})
 	}
 }
 
@@ -65,7 +64,9 @@ func (c *counter) finish(span Span) TrackRecord {
 	slices.Reverse(c.settled)
 	promoted := 0
 	for stretch := range evenly(c.settled, max(1, min(5, len(c.settled)/5))) {
-		p := Period{SinceMS: stretch[0].timeMS, UntilMS: stretch[len(stretch)-1].timeMS, Patches: len(stretch)}
+		first, _ := c.g.Origin(stretch[0].patch)
+		last, _ := c.g.Origin(stretch[len(stretch)-1].patch)
+		p := Period{SinceMS: first.TimeMS, UntilMS: last.TimeMS, Patches: len(stretch)}
 		for _, patch := range stretch {
 			if patch.promoted {
 				p.Promoted++

@@ -99,7 +99,7 @@ func (w *walker) factLinks(root fold.ID) (links []link) {
 
 // describe is [Describe] for a node or a fact.
 func (w *walker) describe(id fold.ID) Brief {
-	b := Describe(w.g, w.peek(id))
+	b := Describe(w.g, w.node(id))
 	f, isFact := w.facts[id]
 	if !isFact || b.Kind != kindFact {
 		return b

@@ -37,7 +37,7 @@ func (o Options) Impact(g *fold.Graph, id fold.ID) ([]Dependent, error) {
 	for i := 0; i < len(found) && (o.Depth == 0 || found[i].Depth < o.Depth); i++ {
 		base := found[i]
 		for _, l := range w.restingOn(base, i == 0) {
-			if !seen[l.to] && w.peek(l.to).Kind != "" {
+			if !seen[l.to] && w.sketch(l.to).Kind != "" {
 				seen[l.to] = true
 				found = append(found, Dependent{Brief: w.describe(l.to), On: base.ID, Role: l.role, Depth: base.Depth + 1})
 			}

@@ -73,8 +73,8 @@ func (r *scoreReader) read(eval fold.Node, series string) (Score, bool) {
 		return Score{}, false
 	}
 	id := TestedBy(r.g, eval.ID)
-	patch, _ := r.g.Node(id)
-	if id != "" && (r.seen[tested{series, id}] || patch.Tombstoned || patch.Status() == fold.Rejected) {
+	patch, _ := r.g.Glance(id)
+	if id != "" && (r.seen[tested{series, id}] || patch.Tombstoned || patch.Status == fold.Rejected) {
 		return Score{}, false
 	}
 	r.seen[tested{series, id}] = true
@@ -125,8 +125,10 @@ func (r *scoreReader) baselines() map[string]*float64 {
 			break
 		}
 		name := seriesName(eval)
-		origin, _ := r.g.Origin(eval.ID)
-		if found[name] != nil || origin.Seq >= r.oldest[name] {
+		if found[name] != nil || r.oldest[name] == 0 {
+			continue
+		}
+		if origin, _ := r.g.Origin(eval.ID); origin.Seq >= r.oldest[name] {
 			continue
 		}
 		score, counts := r.read(eval, name)

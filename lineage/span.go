@@ -24,6 +24,8 @@ type Work struct {
 	// among has the only ids that need reading, by kind. It is nil if all do.
 	among map[string][]fold.ID
 	runs  iter.Seq[fold.Run]
+	// sketched is a kind of which [Sketches] will do.
+	sketched string
 }
 
 // WorkIn returns the work of a span. It reads no node that last changed before the span.
@@ -95,6 +97,9 @@ func (w *Work) Newest(kind string) iter.Seq[fold.Node] {
 }
 
 func (w *Work) candidates(kind string) iter.Seq[fold.Node] {
+	if w.among == nil && kind == w.sketched && kind != "" {
+		return Sketches(w.g, kind)
+	}
 	if w.among == nil {
 		return w.g.Newest(kind)
 	}

@@ -73,6 +73,7 @@ func (o StatsOptions) Stats(g *fold.Graph) (TrackRecord, error) {
 	if err != nil {
 		return TrackRecord{}, err
 	}
+	work.sketched = fold.KindPatch
 	whole, groups := newCounter(g, o.Prices), map[string]*counter{}
 	countersOf := func(node fold.Node) []*counter {
 		counters := []*counter{whole}

@@ -2,6 +2,7 @@ package lineage
 
 import (
 	"cmp"
+	"iter"
 	"strings"
 
 	"github.com/foldlog/foldlog/fold"
@@ -26,13 +27,26 @@ func StatusOf(node fold.Node) fold.Status {
 	return status
 }
 
-// statusAtGlance is [StatusOf], and reads the node only if its own status does not tell.
-func statusAtGlance(g *fold.Graph, glance fold.Glance) fold.Status {
-	if glance.Kind != fold.KindToolCall && glance.Status != fold.Stale {
-		return glance.Status
+// sketch returns a node with as much of its props as [StatusOf] needs.
+func sketch(g *fold.Graph, glance fold.Glance) fold.Node {
+	if glance.Kind == fold.KindToolCall || glance.Status == fold.Stale {
+		node, _ := g.Node(glance.ID)
+		return node
 	}
-	node, _ := g.Node(glance.ID)
-	return StatusOf(node)
+	props := make(rawjson.Object, 0, 32).Text("status", string(glance.Status))
+	return fold.Node{ID: glance.ID, Kind: glance.Kind, Props: []byte(props), Stale: glance.Stale, Tombstoned: glance.Tombstoned}
+}
+
+// Sketches is [fold.Graph.Newest] for a caller that needs only ids, kinds, flags and [StatusOf].
+// It is several times as fast, because most of its nodes have no other props.
+func Sketches(g *fold.Graph, kind string) iter.Seq[fold.Node] {
+	return func(yield func(fold.Node) bool) {
+		for glance := range g.Glances(kind) {
+			if !yield(sketch(g, glance)) {
+				return
+			}
+		}
+	}
 }
 
 // Settled returns the event that gave a node its present status.

@@ -99,13 +99,6 @@ func newWalker(g *fold.Graph, o Options, root fold.Node) *walker {
 }
 
 func (w *walker) node(id fold.ID) fold.Node {
-	node := w.peek(id)
-	w.nodes[id] = node
-	return node
-}
-
-// peek returns a node without caching it, for the many neighbours that are only counted.
-func (w *walker) peek(id fold.ID) fold.Node {
 	node, ok := w.nodes[id]
 	if !ok {
 		node, ok = w.g.Node(id)
@@ -114,17 +107,18 @@ func (w *walker) peek(id fold.ID) fold.Node {
 			node = f.node()
 		}
 		node.ID = id
+		w.nodes[id] = node
 	}
 	return node
 }
 
-// status returns the status of a node or a fact.
-func (w *walker) status(id fold.ID) fold.Status {
+// sketch is for the many neighbours that are only counted.
+func (w *walker) sketch(id fold.ID) fold.Node {
 	glance, isNode := w.g.Glance(id)
-	if isNode {
-		return statusAtGlance(w.g, glance)
+	if !isNode {
+		return w.node(id)
 	}
-	return StatusOf(w.node(id))
+	return sketch(w.g, glance)
 }
 
 func (w *walker) story(r *Report) []Section {
@@ -243,19 +237,20 @@ func (w *walker) links(node fold.Node, incoming iter.Seq[fold.Relation], root bo
 func (w *walker) choose(links []link) (b Subtree) {
 	type group struct{ role, kind string }
 	members, seen := map[group][]link{}, make(map[link]bool, len(links))
+	statuses := map[group]map[fold.Status]int{}
 	var order []group
 	for _, l := range links {
 		if seen[l] {
 			continue
 		}
 		seen[l] = true
-		kind, isNode := w.g.Kind(l.to)
-		if !isNode {
-			kind = w.node(l.to).Kind
-		}
-		key := group{l.role, kind}
+		node := w.sketch(l.to)
+		key := group{l.role, node.Kind}
 		if members[key] == nil {
-			order = append(order, key)
+			order, statuses[key] = append(order, key), map[fold.Status]int{}
+		}
+		if status := StatusOf(node); status != "" {
+			statuses[key][status]++
 		}
 		members[key] = append(members[key], l)
 	}
@@ -264,12 +259,7 @@ func (w *walker) choose(links []link) (b Subtree) {
 		list := members[key]
 		crowd := len(list) > crowded && !w.opts.All && key.role != roleHeld
 		if crowd {
-			c := Crowd{Role: key.role, Kind: key.kind, Total: len(list), Statuses: map[fold.Status]int{}, Omitted: len(list) - newestFew}
-			for _, l := range list {
-				if status := w.status(l.to); status != "" {
-					c.Statuses[status]++
-				}
-			}
+			c := Crowd{Role: key.role, Kind: key.kind, Total: len(list), Statuses: statuses[key], Omitted: len(list) - newestFew}
 			b.Crowds, list = append(b.Crowds, c), list[len(list)-newestFew:]
 		}
 		for _, l := range list {

@@ -71,13 +71,8 @@ func (s *session) nodeTable(name, doc string, kinds []string, own []column[fold.
 		}
 	}
 	t := &table[fold.Node]{s: s, name: name, doc: doc, key: func(n fold.Node) int64 { return hash(string(n.ID)) }}
-	t.scan = func(yield func(fold.Node) bool) {
-		for node := range s.newest(kinds) {
-			if belongs(node) && !yield(node) {
-				return
-			}
-		}
-	}
+	t.scan, t.skim = s.scan(kinds, (*fold.Graph).Newest), s.scan(kinds, lineage.Sketches)
+	t.skimmed = []string{"id", "kind", "status", "goal", "run", "created_ms", "withdrawn", "stale"}
 	t.columns = slices.Concat([]column[fold.Node]{text("id", "", func(n fold.Node) fold.ID { return n.ID })}, own, []column[fold.Node]{
 		text("run", "the run that made it", func(n fold.Node) fold.ID { return s.origin(n.ID).RunID }),
 		integer("created_ms", "", func(n fold.Node) int64 { return s.origin(n.ID).TimeMS }),
@@ -100,14 +95,15 @@ func (s *session) nodeTable(name, doc string, kinds []string, own []column[fold.
 	return t
 }
 
-func (s *session) newest(kinds []string) iter.Seq[fold.Node] {
+// scan yields the nodes of some kinds that are not withdrawn, or with no kinds all nodes.
+func (s *session) scan(kinds []string, newest func(*fold.Graph, string) iter.Seq[fold.Node]) iter.Seq[fold.Node] {
 	if kinds == nil {
-		return s.g.Newest("")
+		return newest(s.g, "")
 	}
 	return func(yield func(fold.Node) bool) {
 		for _, kind := range kinds {
-			for node := range s.g.Newest(kind) {
-				if !yield(node) {
+			for node := range newest(s.g, kind) {
+				if !node.Tombstoned && !yield(node) {
 					return
 				}
 			}

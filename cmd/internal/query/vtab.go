@@ -16,6 +16,9 @@ type table[R any] struct {
 	// key must tell the rows apart, and be the same however a row was found: SQLite merges the sides of an OR by it.
 	key  func(R) int64
 	scan iter.Seq[R]
+	// skim is a quicker scan, if there is one, whose rows have only the skimmed columns.
+	skim    iter.Seq[R]
+	skimmed []string
 	// indexes are the ways to find rows without a scan, the best first. SQLite checks each row again.
 	indexes []index[R]
 	s       *session
@@ -73,9 +76,12 @@ func (m module) Connect(ctx vtab.Context, args []string) (vtab.Table, error) {
 // scanRows is what the planner takes a whole table to hold.
 const scanRows = 1_000_000
 
-// BestIndex picks the first index that a constraint can use. Index n has the number n+1, and a scan 0.
+// BestIndex picks the first index that a constraint can use. Index n has the number n+1, a scan 0, and a skim -1.
 func (t *table[R]) BestIndex(info *vtab.IndexInfo) error {
 	info.EstimatedRows, info.EstimatedCost = scanRows, scanRows
+	if t.canSkim(info.ColUsed) {
+		info.IdxNum = -1
+	}
 	for n, x := range t.indexes {
 		at := slices.IndexFunc(info.Constraints, func(c vtab.Constraint) bool {
 			fits := x.atLeast && (c.Op == vtab.OpGE || c.Op == vtab.OpGT) || c.Op == vtab.OpEQ
@@ -89,6 +95,16 @@ func (t *table[R]) BestIndex(info *vtab.IndexInfo) error {
 		}
 	}
 	return nil
+}
+
+// canSkim takes a bit for each column that a query uses.
+func (t *table[R]) canSkim(used uint64) bool {
+	for i, c := range t.columns {
+		if used&(1<<i) != 0 && !slices.Contains(t.skimmed, c.name) {
+			return false
+		}
+	}
+	return t.skim != nil
 }
 
 func (t *table[R]) Open() (vtab.Cursor, error) { return &cursor[R]{table: t, stop: func() {}}, nil }
@@ -106,6 +122,9 @@ type cursor[R any] struct {
 func (c *cursor[R]) Filter(number int, _ string, values []vtab.Value) error {
 	c.stop()
 	rows := c.scan
+	if number < 0 {
+		rows = c.skim
+	}
 	if number > 0 {
 		rows = c.indexes[number-1].find(values[0])
 	}
