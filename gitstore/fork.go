@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/foldlog/foldlog/eventlog"
@@ -146,7 +147,7 @@ func (w *writer) forkCommit(ctx context.Context, s *session, f storeapi.Fork) (g
 	if f.Now {
 		changes, err = w.recorded(ctx, s, nil, nil)
 	} else {
-		parent, changes, err = s.through(ctx, f.Last)
+		parent, changes, err = s.through(ctx, f.Last, f.Segment)
 	}
 	if err != nil {
 		return git.Commit{}, err
@@ -170,12 +171,12 @@ func (w *writer) forkCommit(ctx context.Context, s *session, f storeapi.Fork) (g
 
 // through finds the newest commit with no event after the given one. It returns that
 // commit, and the changes that extend its log up to the event.
-func (s *session) through(ctx context.Context, eventID string) (base git.Commit, changes git.Changes, err error) {
+func (s *session) through(ctx context.Context, eventID string, segment int) (base git.Commit, changes git.Changes, err error) {
 	names, err := s.repo.Segments()
 	if err != nil {
 		return base, nil, err
 	}
-	cut, kept, err := s.findEvent(names, eventID)
+	cut, kept, err := s.findEvent(names[:min(len(names), segment+1)], eventID)
 	if err != nil {
 		return base, nil, err
 	}
@@ -201,21 +202,44 @@ func (s *session) through(ctx context.Context, eventID string) (base git.Commit,
 			}
 		}
 	}
-	var lines []byte // all that may follow the base commit
-	for n := first; n <= cut; n++ {
-		data := kept
-		if n < cut {
-			if data, err = s.repo.readSegment(names[n]); err != nil {
-				return base, nil, err
+	if err := s.keepSegments(changes, names[first:cut], first); err != nil {
+		return base, nil, err
+	}
+	entry := git.Entry{Mode: git.Regular}
+	if entry.Hash, err = s.WriteBlob(git.Bytes(kept)); err != nil {
+		return base, nil, err
+	}
+	changes[names[cut]] = entry
+	return base, changes, s.keepArtifacts(changes, base, names[first:cut], kept)
+}
+
+// keepSegments adds whole segments, numbered from first. Those that HEAD has sealed are stored already.
+func (s *session) keepSegments(changes git.Changes, names []string, first int) error {
+	sealed, err := s.lastSegment(s.head.Tree)
+	if err != nil {
+		return err
+	}
+	if s.checkSealed(sealed) != nil {
+		sealed = 0
+	}
+	for i, name := range names {
+		if first+i < sealed {
+			if changes[name], err = s.Lookup(s.head.Tree, name); err != nil {
+				return err
 			}
+			continue
+		}
+		data, err := s.repo.readSegment(name)
+		if err != nil {
+			return err
 		}
 		entry := git.Entry{Mode: git.Regular}
 		if entry.Hash, err = s.WriteBlob(git.Bytes(data)); err != nil {
-			return base, nil, err
+			return err
 		}
-		changes[names[n]], lines = entry, append(lines, data...)
+		changes[name] = entry
 	}
-	return base, changes, s.keepArtifacts(changes, base, lines)
+	return nil
 }
 
 func (r *Repo) readSegment(name string) (data []byte, err error) {
@@ -227,24 +251,35 @@ func (r *Repo) readSegment(name string) (data []byte, err error) {
 }
 
 // keepArtifacts adds the stored content that events after the base commit point to.
-func (s *session) keepArtifacts(changes git.Changes, base git.Commit, lines []byte) error {
+// They lie in some whole segments, and then in the given lines.
+func (s *session) keepArtifacts(changes git.Changes, base git.Commit, segments []string, lines []byte) error {
 	later, err := s.Diff(base.Tree, s.head.Tree)
 	if err != nil {
 		return err
 	}
 	pending, err := s.repo.pending()
+	if err != nil {
+		return err
+	}
 	for _, name := range append(later.Paths(), pending...) {
-		if err != nil || !isArtifact(name) || !bytes.Contains(lines, []byte(name)) {
+		if !isArtifact(name) {
 			continue
 		}
-		var data []byte
-		if data, err = s.repo.ReadFile(name); err == nil {
-			entry := git.Entry{Mode: git.Regular}
-			entry.Hash, err = s.WriteBlob(git.Bytes(data))
-			changes[name] = entry
+		holds := func(segment string) bool { return fileContains(s.repo.path(segment), []byte(name)) }
+		if !bytes.Contains(lines, []byte(name)) && !slices.ContainsFunc(segments, holds) {
+			continue
 		}
+		data, err := s.repo.ReadFile(name)
+		if err != nil {
+			return err
+		}
+		entry := git.Entry{Mode: git.Regular}
+		if entry.Hash, err = s.WriteBlob(git.Bytes(data)); err != nil {
+			return err
+		}
+		changes[name] = entry
 	}
-	return err
+	return nil
 }
 
 func isArtifact(name string) bool { return strings.HasPrefix(name, "artifacts/") }

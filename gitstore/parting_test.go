@@ -93,3 +93,27 @@ func TestABacklogOfRunsSharesOneCommit(t *testing.T) {
 	assert.Equal(t, want, agenttest.Read(t, dir, "journal/JOURNAL.md"))
 	assert.Empty(t, agenttest.Git(t, dir, "status", "--porcelain"))
 }
+
+func TestStatusGoesOnFromItsLastCount(t *testing.T) {
+	l := agenttest.New(t, ledger.Options{})
+	dir := l.Repo().Dir()
+	counts := func(events int, actor string) int {
+		var lines []byte
+		for i := range events {
+			e := eventlog.Event{ID: fmt.Sprint("e", i), Actor: eventlog.Actor{Kind: "agent", ID: actor}, Kind: "note.created", Payload: []byte("{}")}
+			lines = e.AppendLine(lines)
+		}
+		agenttest.Write(t, dir, string(eventlog.Events), string(lines))
+		status, err := l.Repo().Status()
+		require.NoError(t, err)
+		return status.UncommittedEvents
+	}
+	assert.Equal(t, 3000, counts(3000, "a"))
+	assert.FileExists(t, filepath.Join(l.Repo().CacheDir(), "backlog"))
+	assert.Equal(t, 3010, counts(3010, "a"), "it grew")
+	assert.Equal(t, 2500, counts(2500, "a"), "it was cut")
+	assert.Equal(t, 2400, counts(2400, "a much longer name"), "it was replaced")
+	_, err := l.Commit(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, 1, counts(2401, "a much longer name"), "it was committed")
+}

@@ -181,7 +181,32 @@ func (s *session) droppedSince(commit string, stream eventlog.Stream) (ids []str
 
 // missing returns those of the ids that the working copy of a stream lacks.
 func (r *Repo) missing(stream eventlog.Stream, ids []string) []string {
-	return slices.DeleteFunc(ids, func(id string) bool { return r.holds(stream, id) })
+	var last []string
+	if len(ids) > 2 { // most are then the last of a sealed segment, which saves a search through all that follows
+		last = r.lastIDs(stream)
+	}
+	return slices.DeleteFunc(ids, func(id string) bool { return slices.Contains(last, id) || r.holds(stream, id) })
+}
+
+// lastIDs returns the id of each segment's last line, unless that line is long.
+func (r *Repo) lastIDs(stream eventlog.Stream) (ids []string) {
+	names, _ := r.files.Segments(stream)
+	window := make([]byte, 16<<10)
+	for _, name := range names {
+		file, err := os.Open(r.path(name))
+		if err != nil {
+			continue
+		}
+		end, _ := file.Seek(0, io.SeekEnd)
+		n, _ := file.ReadAt(window, max(0, end-int64(len(window))))
+		_ = file.Close()
+		lines := bytes.TrimSpace(window[:n])
+		line := lines[bytes.LastIndexByte(lines, '\n')+1:]
+		if rawjson.Validate(line, envelope.MaxDepth) == nil {
+			ids = append(ids, string(rawjson.Member(line, "id")))
+		}
+	}
+	return ids
 }
 
 // holds reports whether a stream has an id. It searches from the end, because a sync moves lines but keeps recent ones near there.

@@ -119,18 +119,16 @@ func (s *session) countUncommitted(status *Status) error {
 		status.lacks(err)
 		err = nil
 	}
-	content := contentNames{}
-	for n := first; err == nil && (n == first || n < status.Segments); n++ {
-		err = s.countLines(eventlog.SegmentPath(n), status, func(line []byte) {
-			status.UncommittedEvents++
-			content.addLine(line)
-		})
+	var counted backlog
+	if err == nil {
+		counted, err = s.countBacklog(first, status)
+		status.UncommittedEvents = counted.Events
 	}
 	if err != nil {
 		return err
 	}
 	err = s.countLines(string(eventlog.Facts), status, func([]byte) { status.UncommittedFacts++ })
-	return errors.Join(err, s.warnOfContent(status, content))
+	return errors.Join(err, s.warnOfContent(status, counted.Content))
 }
 
 // countLines calls count for each line of a file that HEAD lacks.

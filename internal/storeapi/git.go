@@ -59,8 +59,9 @@ type Fork struct {
 	Name string
 	// Last is the id of the last event that the branch keeps. Now says that it
 	// is the log's last, so that uncommitted facts and files go along too.
-	Last string
-	Now  bool
+	Last    string
+	Now     bool
+	Segment int // the one that holds Last
 	// Note returns the event line that says where the branch came from.
 	Note func(fromBranch, fromCommit string) []byte
 	Dir  string // a folder for its own work tree, if it is to have one

@@ -22,7 +22,7 @@ func Fork(t *write.Tx, by record.Author, at *fold.Graph, f storeapi.Fork) (gitst
 		return gitstore.Branch{}, err
 	}
 	last, _ := at.EventAt(at.Events())
-	f.Last = last.EventID
+	f.Last, f.Segment = last.EventID, last.Segment
 	f.Note = func(from, commit string) []byte {
 		payload := rawjson.Object{}.Text("name", f.Name).Text("from_branch", from).Nullable("from_commit", commit).Nullable("at_event", last.EventID)
 		note := record.Pair{Kind: forkCreated, Payload: payload}
