@@ -12,6 +12,7 @@ import (
 	"os/signal"
 	"regexp"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -28,6 +29,7 @@ type app struct {
 	config service.Config // from the flags
 	at     string
 	json   bool
+	args   []string // as they were typed
 
 	out      *bufio.Writer
 	screen   *screen.Screen
@@ -40,7 +42,7 @@ func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	a := &app{out: bufio.NewWriterSize(os.Stdout, 32<<10)}
+	a := &app{args: os.Args[1:], out: bufio.NewWriterSize(os.Stdout, 32<<10)}
 	a.screen = &screen.Screen{Out: a.out, Err: os.Stderr, Terminal: term.IsTerminal(int(os.Stdout.Fd()))}
 	cmd, err := a.root().ExecuteContextC(ctx)
 	a.progress.stop()
@@ -115,15 +117,44 @@ func (a *app) root() *cobra.Command {
 	flags.StringVar(&a.at, "at", "", "reads: the state just after this event, at the end of this run, or at this date or time (`WHEN`)")
 	flags.StringVar(&config.Log, "log", "", "reads: a bare JSONL log (`FILE`, or - for stdin), with no repo")
 	flags.BoolVar(&config.NoCache, "no-cache", false, "reads: ignore checkpoints and fold every line")
-	for _, topic := range service.Topics() {
+	topics := service.Topics()
+	only := onlyCommand(a.args, topics)
+	for _, topic := range topics {
 		root.AddGroup(&cobra.Group{ID: topic.Title, Title: topic.Title})
 		for _, op := range topic.Operations {
-			a.addOperation(root, topic.Title, op)
+			if only == "" || only == firstWord(op) {
+				a.addOperation(root, topic.Title, op)
+			}
 		}
 	}
 	root.AddCommand(a.viewCommand(), a.mcpCommand(), a.otlpCommand())
 	a.addCompletions(root)
 	return root
+}
+
+// onlyCommand returns the word that the arguments start with, if no other command can
+// be needed. Making them all, with their flags, would be a large part of a short call.
+func onlyCommand(args []string, topics []service.Topic) string {
+	if len(args) > 2 && (args[0] == "-C" || args[0] == "--directory") {
+		args = args[2:]
+	}
+	if len(args) == 0 {
+		return ""
+	}
+	for _, topic := range topics {
+		if slices.ContainsFunc(topic.Operations, func(op *service.Operation) bool { return firstWord(op) == args[0] }) {
+			return args[0]
+		}
+	}
+	if len(args) == 1 && args[0] == "--version" {
+		return args[0]
+	}
+	return ""
+}
+
+func firstWord(op *service.Operation) string {
+	word, _, _ := strings.Cut(op.Usage, " ")
+	return word
 }
 
 // released is set by the linker in a release archive.
