@@ -37,7 +37,10 @@ type generated struct {
 	dir    string
 	events int
 	bytes  int64
+	runs   int
 	patch  string // one from its middle
+	// week is the time of its last 2,000 events, which is a live agent's busy week. The generator's clock runs faster.
+	week [2]time.Time
 }
 
 const hubGoals = 6
@@ -57,6 +60,10 @@ func generate(dir string, events int, seed uint64, segmented bool) (generated, e
 		if patch := g.oneRun(n); g.events <= events/2 {
 			out.patch = patch
 		}
+		if g.events <= events-2000 {
+			out.week[0] = time.UnixMilli(g.clock)
+		}
+		out.runs, out.week[1] = n+1, time.UnixMilli(g.clock)
 	}
 	g.close()
 	out.events, out.bytes = g.events, g.bytes

@@ -1,6 +1,6 @@
 // Command bench measures foldlog against its baselines, all in one run.
 //
-//	go run ./cmd/internal/bench [-real AGENT_DIR] [-only fold,open,lineage,append,finish,history,hook,sync,otlp,fleet,context,memory,ranking,viewer,why] [-locomo DIR] [-conversations REPO] [-events N]
+//	go run ./cmd/internal/bench [-real AGENT_DIR] [-only fold,open,questions,branches,index,backlog,start,call,lineage,append,finish,history,hook,sync,otlp,fleet,context,memory,ranking,viewer,why] [-locomo DIR] [-conversations REPO] [-events N]
 package main
 
 import (
@@ -27,12 +27,13 @@ type bench struct {
 	seed      uint64
 	repos     map[int]generated
 	baselines map[int]usage
+	cold      time.Duration
 }
 
 func main() {
 	b := &bench{ctx: context.Background(), repos: map[int]generated{}, baselines: map[int]usage{}}
 	flag.StringVar(&b.real, "real", "", "a live agent's `folder`, for the commit rows; without it a generated log of 7,771 events stands in")
-	flag.StringVar(&b.dir, "dir", "", "a `folder` to work in and keep; it needs 2 GB")
+	flag.StringVar(&b.dir, "dir", "", "a `folder` to work in and keep; it needs 4 GB")
 	flag.IntVar(&b.events, "events", 1_000_000, "the size of the largest log")
 	flag.Uint64Var(&b.seed, "seed", 1, "the generator's seed")
 	only := flag.String("only", "", "the groups of rows to measure, with commas between")
@@ -54,7 +55,8 @@ func main() {
 		name    string
 		measure func()
 	}{
-		{"fold", b.coldFold}, {"open", b.newProcess}, {"append", b.appends}, {"finish", b.finishes}, {"history", b.history}, {"hook", b.hooks}, {"lineage", b.loadedLineage},
+		{"fold", b.coldFold}, {"open", b.newProcess}, {"questions", b.questions}, {"branches", b.branches}, {"index", b.firstIndexes}, {"backlog", b.backlog},
+		{"start", b.starts}, {"call", b.callInLongRun}, {"append", b.appends}, {"finish", b.finishes}, {"history", b.history}, {"hook", b.hooks}, {"lineage", b.loadedLineage},
 		{"sync", b.syncs}, {"purge", b.purges}, {"otlp", b.traces}, {"fleet", b.fleet}, {"viewer", b.viewer}, {"context", b.briefings}, {"memory", b.recalls}, {"ranking", b.ranking}, {"why", b.why},
 	} {
 		if *only == "" || slices.Contains(strings.Split(*only, ","), group.name) {

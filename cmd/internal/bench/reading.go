@@ -48,8 +48,9 @@ func (b *bench) coldFold() {
 		}
 	}
 	t, name := medians(5, cold(0, large), cold(1, small)), "Cold fold of "+count(b.events)
-	row(name+" events: speed", show(t[0]), "baseline "+show(base.time), ratio(base.time, t[0]), atLeast(10))
-	row(name+": peak memory", megabytes(peaks[0]), fmt.Sprintf("the log, %s (baseline %s)", megabytes(large.bytes), megabytes(base.memory)), ratio(peaks[0], large.bytes), atMost(1))
+	b.cold = t[0]
+	row(name+" events: speed", show(t[0]), "baseline "+show(base.time), ratio(base.time, t[0]), atLeast(15))
+	row(name+": peak memory", megabytes(peaks[0]), fmt.Sprintf("the log, %s (baseline %s)", megabytes(large.bytes), megabytes(base.memory)), ratio(peaks[0], large.bytes), atMost(0.5))
 	row(name+": growth in time", show(t[0]), show(t[1])+" at "+count(b.events/10), ratio(t[0], t[1]), atMost(11))
 	row(name+": growth in memory", megabytes(peaks[0]), megabytes(peaks[1])+" at "+count(b.events/10), ratio(peaks[0], peaks[1]), atMost(11))
 }

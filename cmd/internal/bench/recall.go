@@ -74,7 +74,7 @@ func (b *bench) recalls() {
 		}
 		return func() time.Duration { return run(dir, b.bin, args...).time }
 	}
-	built := timed(func() { ask(large, "memory.relations", 3*many, "status") })
+	ask(large, "memory.relations", 3*many, "status") // it builds the index
 	zipf := rand.NewZipf(rand.New(rand.NewPCG(b.seed, 1)), 1.1, 10, 30_000)
 	size := megabytes(must(os.Stat(filepath.Join(large, string(eventlog.Facts)))).Size())
 	grep := func() time.Duration { return run(large, "grep", rareWord, string(eventlog.Facts)).time }
@@ -99,5 +99,4 @@ func (b *bench) recalls() {
 	}
 	t := medians(21, ask(large, "#", 5, "recall", commonWord), grep)
 	row("Memory of "+count(many)+" entities, `recall` of a word in nine lines of ten", show(t[0]), "grep "+show(t[1]), ratio(t[0], t[1]), atMost(10))
-	fmt.Printf("| Memory of %s entities, indexed from nothing | %s | | | | |\n", count(many), show(built))
 }

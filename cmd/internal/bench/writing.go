@@ -1,16 +1,19 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/foldlog/foldlog/eventlog"
+	"github.com/foldlog/foldlog/internal/rawjson"
 	"github.com/foldlog/foldlog/ledger"
 )
 
@@ -58,10 +61,33 @@ func (b *bench) appends() {
 			}
 		}) / pairs
 	}
-	t := medians(15, bare, writers(1), writers(32))
+	t := medians(15, bare, writers(1), writers(32), b.writingAhead(texts))
 	rate := func(d time.Duration) string { return fmt.Sprintf("%d pairs/s", time.Second/d) }
-	row("One writer, secret scan on", rate(t[1]), "bare write and fsync, "+rate(t[0]), ratio(t[0], t[1]), atLeast(0.65))
+	row("One writer, secret scan on", rate(t[1]), "bare write and fsync, "+rate(t[0]), ratio(t[0], t[1]), atLeast(0.7))
 	row("32 goroutines, each call durable", rate(t[2]), "bare write and fsync, "+rate(t[0]), ratio(t[0], t[2]), atLeast(3))
+	row("`record --stdin`, written ahead, each durable before its reply", rate(t[3]), "bare write and fsync, "+rate(t[0]), ratio(t[0], t[3]), atLeast(3))
+}
+
+// writingAhead returns the time of one record, among many that a client sends without waiting for replies.
+func (b *bench) writingAhead(texts []string) func() time.Duration {
+	const rounds = 8
+	dir := b.fresh("stream")
+	run("", b.bin, "init", dir)
+	run(dir, b.bin, "run", "start", "--task", "append")
+	var lines []byte
+	for i, text := range texts {
+		request := rawjson.Object{}.Text("type", "observation").Text("title", text).Text("summary", texts[len(texts)-1-i])
+		lines = append(append(lines, request...), '\n')
+	}
+	records := rounds * len(texts)
+	return func() time.Duration {
+		cmd := exec.Command(b.bin, "-C", dir, "record", "--stdin")
+		cmd.Stdin = bytes.NewReader(bytes.Repeat(lines, rounds))
+		var replies []byte
+		took := timed(func() { replies = must(cmd.Output()) })
+		expect("the count of records", int64(bytes.Count(replies, []byte(`{"id":`))), int64(records))
+		return took / time.Duration(records)
+	}
 }
 
 // realAgent returns a committed copy of the live agent, or of its stand-in.
