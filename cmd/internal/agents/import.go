@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"time"
 
 	"github.com/foldlog/foldlog/cmd/internal/ingest"
 	"github.com/foldlog/foldlog/cmd/internal/steps"
@@ -45,11 +47,25 @@ func Transcripts(agent Reader, paths []string) (files []string, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", named, err)
 		}
+		if agent.Profile().UndatedNames {
+			oldestFirst(files[before:])
+		}
 		if len(files) == before {
 			return nil, fmt.Errorf("transcripts of %s %w in %s", agent.Profile().Name, ledger.ErrNotFound, named)
 		}
 	}
 	return files, nil
+}
+
+// oldestFirst sorts files by their last change, so that a conversation mostly comes before its forks.
+func oldestFirst(files []string) {
+	changed := map[string]time.Time{}
+	for _, file := range files {
+		if info, err := os.Stat(file); err == nil {
+			changed[file] = info.ModTime()
+		}
+	}
+	slices.SortStableFunc(files, func(a, b string) int { return changed[a].Compare(changed[b]) })
 }
 
 // Import records what is new in transcripts, and reports each as it is done.

@@ -137,6 +137,13 @@ func TestAForkCountsOnce(t *testing.T) {
 	}
 }
 
+func TestASubagentThatAForkLacksDoesNotEndTheCopy(t *testing.T) {
+	const aside = `{"type":"assistant","sessionId":"p","isSidechain":true,"agentId":"scout","message":{"id":"aside","content":"Found it."}}` + "\n"
+	l := agenttest.New(t, ledger.Options{})
+	load(t, l, claudecode.Agent{}, claudeTurn("f", 1, "go")+claudeTurn("f", 2, "on"), claudeTurn("p", 1, "go")+aside+claudeTurn("p", 2, "on"))
+	assert.Equal(t, [2]int{2, 3}, [2]int{count(t, l, "task"), count(t, l, "model_call")})
+}
+
 func TestHooksLeaveOutAForksHistoryAndAnImportAddsNoRun(t *testing.T) {
 	l, dir := agenttest.New(t, ledger.Options{}), t.TempDir()
 	path := fmt.Sprintf(`,"transcript_path":%q`, filepath.Join(dir, "s.jsonl"))

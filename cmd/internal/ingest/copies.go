@@ -28,6 +28,11 @@ func (f *copies) sift(g *fold.Graph, step steps.Step) []steps.Step {
 	switch {
 	case f.past:
 		return []steps.Step{step}
+	case step.Subagent != "" && f.held == nil: // a copy may lack these, so they do not show where it ends
+		if _, copied := g.Kind(nodeID(f.original, step)); copied {
+			return nil
+		}
+		return []steps.Step{step}
 	case f.original != "" && step.Turn != "" && step.Turn == f.turn:
 		return nil
 	case !identifies && (step.Kind == steps.Prompt || f.held != nil):
@@ -109,11 +114,14 @@ func hasTurn(g *fold.Graph, first ledger.ID, turn string) bool {
 	}
 }
 
-// nodeID names a prompt or a reply within a conversation.
+// nodeID names a prompt, a call or a reply within a conversation.
 func nodeID(key string, step steps.Step) ledger.ID {
 	kind := "model"
-	if step.Kind == steps.Prompt {
+	switch step.Kind {
+	case steps.Prompt:
 		kind = fold.KindTask
+	case steps.Call:
+		kind = "tool"
 	}
 	return ledger.ID(kind + "_" + key + "_" + step.Key())
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/foldlog/foldlog/cmd/internal/steps"
 	"github.com/foldlog/foldlog/fold"
@@ -106,7 +107,7 @@ func (c *conversation) newest(g *fold.Graph, kind string) iter.Seq[fold.Node] {
 			if origin.Seq < first.Started.Seq {
 				return
 			}
-			if c.owns(kind, node.ID) && !yield(node) {
+			if c.owns(strings.TrimSuffix(kind, "_call"), node.ID) && !yield(node) {
 				return
 			}
 		}

@@ -23,7 +23,7 @@ const id = "claude-code"
 
 // Profile implements agents.Agent.
 func (Agent) Profile() wire.Profile {
-	return wire.Profile{ID: id, Name: "Claude Code", ProjectVariable: "CLAUDE_PROJECT_DIR", FirstUse: "Start Claude Code here and approve the foldlog server."}
+	return wire.Profile{ID: id, Name: "Claude Code", ProjectVariable: "CLAUDE_PROJECT_DIR", UndatedNames: true, FirstUse: "Start Claude Code here and approve the foldlog server."}
 }
 
 // hooks leaves out PreToolUse, which would double the cost. Time-outs are in seconds.

@@ -22,6 +22,8 @@ type Profile struct {
 	ProjectVariable string
 	// ContextBytes is the most that a hook may add to the model's context. Zero leaves it to the briefing's budget.
 	ContextBytes int
+	// UndatedNames says that the names of its transcripts do not sort by time.
+	UndatedNames bool
 	// FirstUse tells the user what to do after set-up.
 	FirstUse string
 }
