@@ -53,7 +53,8 @@ func (Agent) Settings(w settings.Wanted) []settings.File {
 func borrowed(p wire.Payload) bool {
 	foreign := slices.ContainsFunc([]string{"cursor_version", "tool_result", "sessionId"}, func(field string) bool { return p[field].Exists() })
 	file := filepath.ToSlash(p["transcript_path"].Str)
-	return foreign || p["timestamp"].Exists() && !(strings.Contains(file, "/projects/") && strings.HasSuffix(file, "/"+p["session_id"].Str+".jsonl"))
+	ownFile := strings.Contains(file, "/projects/") && strings.HasSuffix(file, "/"+p["session_id"].Str+".jsonl")
+	return foreign || p["timestamp"].Exists() && !ownFile
 }
 
 // ReadHook implements agents.Agent.
