@@ -177,7 +177,7 @@ func (p *purge) scrubLocal(path string) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	now := data
+	var now []byte
 	var kept receipt
 	if strings.HasSuffix(path, ".receipt") && json.NewDecoder(bytes.NewReader(data)).Decode(&kept) == nil {
 		kept.End = eventlog.Cursor{} // it has a checksum of the old lines

@@ -41,7 +41,7 @@ func (w *walk) value(i int, path []string) (end int) {
 	case w.kept[&w.in[i]]:
 	case first == '"':
 		token = w.text(token, w.record && isName(path))
-	case w.texts.known[string(token)] && strings.IndexByte("tfn", first) < 0 && !(w.record && len(path) == 1):
+	case w.texts.known[string(token)] && strings.IndexByte("tfn", first) < 0 && (!w.record || len(path) != 1):
 		token = rawjson.AppendString(nil, Mark) // a number, such as a card's
 	}
 	w.out = append(w.out, token...)
