@@ -220,6 +220,7 @@ func (w *writer) Merge(ctx context.Context, in *storeapi.Incoming) (string, erro
 			return "", err
 		}
 		s.committed(changes)
+		s.noteCommit(p.tip)
 		return p.tip.Hash.String(), nil
 	})
 }

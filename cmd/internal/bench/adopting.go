@@ -12,7 +12,9 @@ func (b *bench) adopting(events int) generated {
 	run("", b.bin, "init", dir)
 	must(generate(dir, events/10, b.seed, true))
 	run(dir, b.bin, "status")
-	return must(generate(dir, events, b.seed, true)) // the same seed, so the log only grows
+	grown := must(generate(dir, events, b.seed, true)) // the same seed, so the log only grows
+	git(dir, "checkout", "--quiet", "--", "journal")   // it comes without the generator's journal
+	return grown
 }
 
 func (b *bench) backlog() {

@@ -119,8 +119,8 @@ func writeLayer(w io.Writer, m *memoryLayer, parent uint64, state []byte) error 
 		p.write(bytesOf([]movedName{{name, *m.movedHeads[name]}}))
 	}
 	h.Text = p.written
-	for _, chunk := range m.arena.chunks {
-		p.write(chunk[:chunkBytes])
+	for i := range m.arena.chunks.n {
+		p.write((*m.arena.chunks.at(i))[:chunkBytes])
 	}
 	if err := p.close(); err != nil {
 		return err

@@ -47,7 +47,7 @@ func (m *memoryLayer) addMark(mark Mark, payload []byte) {
 }
 
 func (m *memoryLayer) addOp(op Op, data []byte) {
-	op.data = m.arena.add(firstOpShelf+op.Label%(shelves-firstOpShelf), data)
+	op.data = m.arena.addShared(firstOpShelf+op.Label%(shelves-firstOpShelf), data)
 	*m.ops.add() = op
 }
 

@@ -1,6 +1,9 @@
 package index
 
-import "math/bits"
+import (
+	"bytes"
+	"math/bits"
+)
 
 const (
 	pageRecords = 1 << 9
@@ -36,8 +39,9 @@ const (
 // arena holds text. Entry i of chunks is the memory from offset i*chunkBytes
 // to the end of its allocation, so no text is ever split.
 type arena struct {
-	chunks  [][]byte
+	chunks  table[[]byte]
 	shelves [shelves]shelf
+	short   [48]text // by size, the last text that went through addShared
 }
 
 // shelf is what is free of an allocation, and how many chunks it has had in all.
@@ -54,16 +58,28 @@ func (a *arena) add(onShelf uint32, b []byte) text {
 	if s.next+uint64(len(b)) > s.end {
 		// Allocations grow with the shelf, up to 64 chunks.
 		n := max((len(b)+chunkBytes-1)/chunkBytes, min(s.chunks/4, 64))
-		start, memory := uint64(len(a.chunks))*chunkBytes, make([]byte, n*chunkBytes)
+		start, memory := uint64(a.chunks.n)*chunkBytes, make([]byte, n*chunkBytes)
 		for i := range n {
-			a.chunks = append(a.chunks, memory[i*chunkBytes:])
+			*a.chunks.add() = memory[i*chunkBytes:]
 		}
 		*s = shelf{next: start, end: start + uint64(len(memory)), chunks: s.chunks + n}
 	}
 	t := text(s.next<<textLenBits) | text(len(b))
-	copy(a.chunks[s.next/chunkBytes][s.next%chunkBytes:], b)
+	copy(a.get(t), b)
 	s.next += uint64(len(b))
 	return t
+}
+
+// addShared is add for text that often repeats if it is short, as a change of status does.
+func (a *arena) addShared(onShelf uint32, b []byte) text {
+	if len(b) >= len(a.short) {
+		return a.add(onShelf, b)
+	}
+	last := &a.short[len(b)]
+	if !bytes.Equal(a.get(*last), b) {
+		*last = a.add(onShelf, b)
+	}
+	return *last
 }
 
 func (a *arena) get(t text) []byte {
@@ -71,7 +87,7 @@ func (a *arena) get(t text) []byte {
 	if size == 0 {
 		return nil
 	}
-	return a.chunks[offset/chunkBytes][offset%chunkBytes:][:size:size]
+	return (*a.chunks.at(uint32(offset / chunkBytes)))[offset%chunkBytes:][:size:size]
 }
 
 // hashTable maps hashes to record numbers by linear probing. A slot holds the
