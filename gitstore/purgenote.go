@@ -157,6 +157,12 @@ func (s *session) joinPurge(ctx context.Context, attempt string) (bool, error) {
 	if len(note.Refs)+len(note.Files) == 0 {
 		return true, nil
 	}
+	// A process that died here may have been in another work tree. No live one has got past this point.
+	for _, tree := range s.Worktrees() {
+		if err := tree.ClearStaleLocks(); err != nil {
+			return false, err
+		}
+	}
 	for name, data := range note.Files {
 		path := filepath.Join(s.Common, name)
 		if data == nil {
