@@ -89,7 +89,7 @@ func readSummary(output string, shell script) (status ledger.Status, evidence st
 			status, evidence = ledger.Errored, bare
 		case status == "" && emptyLine().MatchString(bare):
 			status, evidence = ledger.Skipped, bare
-		case passedLine().MatchString(bare) && !lacksItsHead(lines) && !(shell.tests && strings.Contains(bare, "target(s)")):
+		case passedLine().MatchString(bare) && !lacksItsHead(lines) && (!shell.tests || !strings.Contains(bare, "target(s)")): // cargo builds before it tests
 			passes, lastPass = passes+1, len(lines)
 		}
 		cut = cut || strings.ContainsAny(line, "…[<") && cutMark().MatchString(line) || strings.Contains(line, "truncated")
