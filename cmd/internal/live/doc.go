@@ -3,8 +3,8 @@
 //
 // They need the pinned copies of the clients that .ci/clients installs, and Linux:
 //
-//	.ci/clients /tmp/clients
-//	go test ./cmd/internal/live -clients /tmp/clients
+//	.ci/clients DIR
+//	go test ./cmd/internal/live -clients DIR
 //
 // A client gets an empty environment, a scratch home and a dummy key, in a network
 // namespace that has nothing but loopback. Add -artifacts to keep what each one wrote.
