@@ -33,7 +33,7 @@ func (g *Graph) builderAt(segment int) *builder {
 		return nil
 	}
 	events := g.t.Segments[segment-1]
-	b := newBuilder(g.t.Index.Branch(events))
+	b := newBuilder(g.t.Branch(events))
 	b.mu, b.trunk, b.shared = g.t.mu, g.t, events
 	b.Segments, b.Checksum = slices.Clone(g.t.Segments[:segment]), g.t.Event(events).Checksum
 	b.Latest, b.Forks = slices.Clone(g.t.Latest[:events/stretchEvents]), g.t.forksUpTo(events)

@@ -20,7 +20,7 @@ func (b *bench) purges() {
 	}
 	small, large := purge(commits), purge(10*commits)
 	what := fmt.Sprintf("`purge` of %s commits", count(10*commits))
-	row(what, show(large.time), "a tenth of them, "+show(small.time), ratio(large.time, small.time), atMost(20))
+	row(what, show(large.time), "a tenth of them, "+show(small.time), ratio(large.time, small.time), atMost(12))
 	mib := func(u usage) string { return fmt.Sprintf("%d MiB", u.memory>>20) }
 	row(what+", peak memory", mib(large), "a tenth of them, "+mib(small), ratio(time.Duration(large.memory), time.Duration(small.memory)), atMost(12))
 }

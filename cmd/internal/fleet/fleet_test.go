@@ -188,6 +188,7 @@ func failedLoad(s site) {
 	artifact, err := s.repo.AttachContent(s.Context(), "a", ledger.Artifact{Kind: "log"}, strings.NewReader("whole"))
 	require.NoError(s, err)
 	agenttest.Write(s, s.repo.Repo().Dir(), artifact.URI, "edited")
+	defer agenttest.Write(s, s.repo.Repo().Dir(), artifact.URI, "whole")
 	_, err = fleet.Load(s.Context(), s.repo, s.store)
 	assert.ErrorIs(s, err, eventlog.ErrDamaged)
 	agents, err := s.store.Agents(s.Context())

@@ -89,7 +89,7 @@ func (c connector) Connect(context.Context) (driver.Conn, error) { return c.Driv
 
 func (c connector) Driver() driver.Driver {
 	d := new(sqlite.Driver)
-	_ = d.RegisterModule("foldlog", module{c.s}) // it fails only for a name that is taken
+	_ = d.RegisterModule("foldlog", module(c)) // it fails only for a name that is taken
 	_ = d.RegisterScalarFunction("foldlog_answer", 0, func(*sqlite.FunctionContext, []driver.Value) (driver.Value, error) {
 		work := c.s.work
 		c.s.work = func() {}

@@ -43,7 +43,7 @@ func (r purge) do(ctx context.Context, c *call) (eventlog.Purged, error) {
 		}
 		spec.Texts = append(spec.Texts, texts...)
 	}
-	if len(spec.Texts)+len(spec.IDs) == 0 && !(r.Push && r.Yes) {
+	if len(spec.Texts)+len(spec.IDs) == 0 && (!r.Push || !r.Yes) {
 		err := remedy.Repeat(Usage("nothing is named to purge"), "give texts on stdin, one on each line", "text-file", "-")
 		if r.Push {
 			err = remedy.Repeat(err, "publish an earlier purge", "yes", "")
