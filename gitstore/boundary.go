@@ -89,12 +89,12 @@ func (w *writer) CloseRuns(ctx context.Context, finished []storeapi.Boundary, la
 	return closed, nil
 }
 
-// maxBacklog is the most unclosed runs that get a commit each. Git hashes the whole journal
+// maxBacklog is the most unclosed runs whose commits each bring their own records. Git hashes the whole journal
 // and the whole open segment for every commit, so the time for many grows with their square.
 const maxBacklog = 500
 
-// closeBacklog gives a larger number of runs their journal entries and one commit together, which
-// it returns. It leaves those from the run named last on, and always the newest.
+// closeBacklog commits the records and journal entries of a larger number of runs at once, and then gives each its
+// commit, with nothing more in it. It returns the last. It leaves the runs from the one named last on, and always the newest.
 func (w *writer) closeBacklog(ctx context.Context, finished []storeapi.Boundary, last string) (rest []storeapi.Boundary, commit string, err error) {
 	count := slices.IndexFunc(finished, func(b storeapi.Boundary) bool { return b.RunID == last })
 	if count < 0 {
@@ -105,12 +105,16 @@ func (w *writer) closeBacklog(ctx context.Context, finished []storeapi.Boundary,
 	}
 	backlog := finished[:count]
 	newest := backlog[count-1]
-	commit, err = w.commit(ctx, fmt.Sprintf("commit: %d runs that had no commit\n", count), true, func(s *session) (git.Changes, error) {
+	messages := make([]string, count)
+	for i, run := range backlog {
+		messages[i] = boundaryMessage(run)
+	}
+	commit, err = w.commit(ctx, fmt.Sprintf("commit: the records of %d runs\n", count), true, func(s *session) (git.Changes, error) {
 		if err := s.appendJournal(backlog...); err != nil {
 			return nil, err
 		}
 		return w.recorded(ctx, s, &logEnd{newest.Segment, newest.Size}, nil)
-	})
+	}, messages...)
 	return finished[count:], commit, err
 }
 

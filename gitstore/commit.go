@@ -31,7 +31,8 @@ func (w *writer) commitFiles(ctx context.Context, message string, files []storea
 }
 
 // commit builds on HEAD's tree alone, so what someone else has staged stays staged.
-func (w *writer) commit(ctx context.Context, message string, evenEmpty bool, build func(*session) (git.Changes, error)) (hash string, err error) {
+// Each of the followers is the message of one more commit with the same files. The branch gains all of them or none.
+func (w *writer) commit(ctx context.Context, message string, evenEmpty bool, build func(*session) (git.Changes, error), followers ...string) (hash string, err error) {
 	if err := w.repo.idle(); err != nil {
 		return "", err
 	}
@@ -42,6 +43,9 @@ func (w *writer) commit(ctx context.Context, message string, evenEmpty bool, bui
 				return "", err
 			}
 			commit, err := s.WriteCommit(s.head, changes, s.Author(w.repo.AgentID()), message)
+			if err == nil && len(followers) > 0 {
+				commit, err = s.Follow(commit, followers)
+			}
 			if err != nil {
 				return "", err
 			}

@@ -65,7 +65,7 @@ func TestBranchesAreComparedFromWhereTheyParted(t *testing.T) {
 	agenttest.Git(t, dir, "reset", "-q", "--hard", "HEAD~")
 }
 
-func TestABacklogOfRunsSharesOneCommit(t *testing.T) {
+func TestEachRunOfALargeBacklogGetsItsCommit(t *testing.T) {
 	const runs = 600
 	l := agenttest.New(t, ledger.Options{})
 	dir := l.Repo().Dir()
@@ -86,8 +86,10 @@ func TestABacklogOfRunsSharesOneCommit(t *testing.T) {
 	_, err := l.Commit(t.Context())
 	require.NoError(t, err)
 	subjects := strings.Split(agenttest.Git(t, dir, "log", "--format=%s"), "\n")
-	assert.Equal(t, []string{"run r599: done", "commit: 599 runs that had no commit", "init: agent agent"}, subjects)
+	require.Equal(t, []string{"commit: the records of 599 runs", "init: agent agent"}, subjects[runs:])
+	agenttest.Git(t, dir, "fsck", "--strict")
 	for i := range runs {
+		assert.Equal(t, fmt.Sprintf("run r%d: done", i), subjects[runs-1-i])
 		want += fmt.Sprintf(entry, i)
 	}
 	assert.Equal(t, want, agenttest.Read(t, dir, "journal/JOURNAL.md"))

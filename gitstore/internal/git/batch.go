@@ -75,3 +75,16 @@ func (r *Repo) StoreCommit(c Commit) (_ Commit, err error) {
 	c.Hash, err = r.writeObject(&object.Commit{TreeHash: c.Tree, ParentHashes: c.Parents, Author: c.Author, Committer: c.Committer, Message: c.Message})
 	return c, err
 }
+
+// Follow stores a chain of commits after c, with its files and its author, and returns the last.
+func (r *Repo) Follow(c Commit, messages []string) (_ Commit, err error) {
+	r.Batch()
+	for _, message := range messages {
+		c.Parents, c.Message = []Hash{c.Hash}, message
+		if c, err = r.StoreCommit(c); err != nil {
+			r.batch = nil
+			return Commit{}, err
+		}
+	}
+	return c, r.Flush()
+}
