@@ -3,12 +3,16 @@ package gitcmd
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/exec"
 	"slices"
 	"strings"
 	"time"
 )
+
+// ErrInProgress means that a git command, such as a rebase, has stopped half way and waits for its user.
+var ErrInProgress = errors.New("is in progress")
 
 // inherited names what git sets for its hooks, and would point ours at the wrong repository.
 var inherited = []string{

@@ -15,6 +15,7 @@ import (
 	"github.com/foldlog/foldlog/cmd/internal/ingest"
 	"github.com/foldlog/foldlog/cmd/internal/steps"
 	"github.com/foldlog/foldlog/internal/durable"
+	"github.com/foldlog/foldlog/internal/gitcmd"
 	"github.com/foldlog/foldlog/internal/layout"
 	"github.com/foldlog/foldlog/ledger"
 )
@@ -56,7 +57,8 @@ func record(ctx context.Context, l *ledger.Ledger, agent Agent, d steps.Delivery
 
 // isBusy reports an error after which the same event can be recorded later.
 func isBusy(err error) bool {
-	return errors.Is(err, ledger.ErrLocked) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled)
+	return errors.Is(err, ledger.ErrLocked) || errors.Is(err, gitcmd.ErrInProgress) ||
+		errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled)
 }
 
 // replay records the kept events, oldest first, until the log is busy. One that is refused is reported and dropped.

@@ -69,7 +69,7 @@ func (r hook) do(ctx context.Context, c *call) (_ hookAnswer, err error) {
 
 func (hook) print(out *screen.Screen, answer hookAnswer) {
 	if answer.Kept {
-		out.Note("foldlog: another writer has the log, so this event is kept for the next hook")
+		out.Note("foldlog: the log is busy, so this event is kept for the next hook")
 	}
 	out.JSON(answer)
 }

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/foldlog/foldlog/eventlog"
+	"github.com/foldlog/foldlog/internal/gitcmd"
 	"github.com/foldlog/foldlog/internal/remedy"
 )
 
@@ -37,7 +38,7 @@ func (d Dir) CheckIdle() error {
 	if command == "" {
 		return nil
 	}
-	err := fmt.Errorf("%w: a git %s is in progress in %s", eventlog.ErrConflict, command, d.Work)
+	err := fmt.Errorf("%w: a git %s %w in %s", eventlog.ErrConflict, command, gitcmd.ErrInProgress, d.Work)
 	if command == "bisect" {
 		return remedy.Run(err, "end it", "git", "-C", d.Work, "bisect", "reset")
 	}
