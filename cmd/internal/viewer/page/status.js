@@ -17,7 +17,7 @@ const SHAPES = {
 /** @type {[Tone, string[]][]} */
 const TONES = [
   ["good", ["Promoted", "Passed", "Approved", "Satisfied", "Done", "Succeeded", "Used", "met"]],
-  ["bad", ["Rejected", "Failed", "Error", "Blocked", "Conflicted", "not met"]],
+  ["bad", ["Rejected", "Reverted", "Failed", "Error", "Blocked", "Conflicted", "not met"]],
   ["wait", ["Pending", "InProgress", "Started", "started", "Proposed", "AppliedInFork", "Evaluated"]],
   ["open", ["Open"]],
 ];
