@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/foldlog/foldlog/cmd/internal/ingest"
@@ -30,8 +31,10 @@ const (
 const (
 	// lockPatience is less than the ten seconds after which an exporter gives a request up.
 	lockPatience = 5 * time.Second
-	// commitPatience is how long a reply waits for the commits of the runs that its request ended. The rest follow.
-	commitPatience = 20 * time.Millisecond
+	// A commit takes as long as some hundred spans, and can wait, since they are durable without it. So only the
+	// reply to a small batch waits for its runs' commits, and while requests come, commits get this much of each second.
+	smallBatch     = 100
+	commitPatience = 50 * time.Millisecond
 	// silence ends a run whose trace's root never comes.
 	silence = 10 * time.Minute
 )
@@ -41,6 +44,7 @@ type receiver struct {
 	token   string
 	traces  *ingest.Traces
 	slots   chan struct{}
+	busy    atomic.Bool // a request has come since the last tick
 }
 
 // Serve receives until ctx ends. With a token, each request must bear it.
@@ -54,7 +58,11 @@ func Serve(ctx context.Context, listener net.Listener, s *service.Service, token
 	for {
 		select {
 		case <-tick.C:
-			r.closeRuns(ctx, time.Second/2)
+			patience := time.Second
+			if r.busy.Swap(false) {
+				patience = commitPatience
+			}
+			r.closeRuns(ctx, patience)
 		case err := <-failed:
 			return err
 		case <-ctx.Done():
@@ -129,7 +137,10 @@ func (r *receiver) receive(out reply, request *http.Request, logs bool) {
 		out.refuse(http.StatusServiceUnavailable, err.Error())
 		return
 	}
-	r.closeRuns(ctx, commitPatience)
+	r.busy.Store(true)
+	if len(decoded) <= smallBatch {
+		r.closeRuns(ctx, commitPatience)
+	}
 	rejected := "rejectedSpans"
 	if logs {
 		rejected = "rejectedLogRecords"
