@@ -111,6 +111,11 @@ func TestAllWaysInAgree(t *testing.T) {
 	assert.JSONEq(t, gjson.Get(a.foldlog("lineage", "p_good", "--json"), "why").Raw, view("story?id=p_good").Get("answer.story.why").Raw)
 	assert.JSONEq(t, a.foldlog("stats", "--json"), view("track").Get("answer").Raw)
 
+	const sql = "select id from patches where status = 'Rejected'"
+	assert.JSONEq(t, `[{"id":"p_bad"}]`, a.foldlog("query", sql, "--json"))
+	assert.JSONEq(t, `[{"id":"p_bad"}]`, a.send(`{"type":"query","sql":"` + sql + `"}`)[0].Get("result").Raw)
+	assert.Contains(t, model.call("query", `{"sql":"`+sql+`"}`), "p_bad")
+
 	briefing := a.foldlog("context")
 	open := []string{"f_tried", "f_loose"}
 	assert.ElementsMatch(t, open, regexp.MustCompile(`\bf_\w+`).FindAllString(briefing, -1))
