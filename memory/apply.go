@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/internal/words"
 	"github.com/foldlog/foldlog/memory/internal/cache"
 	"github.com/foldlog/foldlog/memory/internal/fulltext"
-	"github.com/foldlog/foldlog/memory/internal/words"
 )
 
 // What a line means. A line is live until another supersedes it. The versions

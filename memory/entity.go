@@ -11,8 +11,8 @@ import (
 
 	"github.com/foldlog/foldlog/internal/envelope"
 	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/internal/words"
 	"github.com/foldlog/foldlog/ledger"
-	"github.com/foldlog/foldlog/memory/internal/words"
 )
 
 // Entity is a thing that the agent knows about, such as a service, a person or an idea.

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/foldlog/foldlog/internal/plain"
+	"github.com/foldlog/foldlog/internal/words"
 	"github.com/foldlog/foldlog/ledger"
 	"github.com/foldlog/foldlog/memory/internal/fulltext"
-	"github.com/foldlog/foldlog/memory/internal/words"
 )
 
 // Status says whether a version of a fact, entity or relation still stands.

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/foldlog/foldlog/eventlog"
+	"github.com/foldlog/foldlog/internal/words"
 	"github.com/foldlog/foldlog/ledger"
 	"github.com/foldlog/foldlog/memory/internal/cache"
 )
@@ -49,7 +50,7 @@ func Open(l *ledger.Ledger) *Memory {
 
 func newMemory(l *ledger.Ledger) *Memory {
 	m := &Memory{ledger: l, recorder: l.Recorder, facts: &cache.Cache{Schema: factsSchema}, nodes: &cache.Cache{Schema: nodesSchema}}
-	m.languages = sync.OnceValue(func() []string { return readLanguages(l) })
+	m.languages = sync.OnceValue(func() []string { return words.Configured(l.Store(), l.Warn) })
 	if dir := l.CacheDir(); dir != "" {
 		path := func(name string) func() string {
 			return func() string {

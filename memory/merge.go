@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/internal/words"
 	"github.com/foldlog/foldlog/ledger"
-	"github.com/foldlog/foldlog/memory/internal/words"
 )
 
 // MergeEntities joins one entity into another, and returns the new version of

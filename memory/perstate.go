@@ -16,8 +16,8 @@ import (
 
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/internal/words"
 	"github.com/foldlog/foldlog/ledger"
-	"github.com/foldlog/foldlog/memory/internal/words"
 )
 
 // ImportPerstate adds the entities and relations in a Perstate folder, or all

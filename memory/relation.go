@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/foldlog/foldlog/internal/words"
 	"github.com/foldlog/foldlog/ledger"
-	"github.com/foldlog/foldlog/memory/internal/words"
 )
 
 // Relation joins two entities or facts. Each end is an entity's key or a

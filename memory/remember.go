@@ -11,8 +11,8 @@ import (
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/internal/plain"
 	"github.com/foldlog/foldlog/internal/remedy"
+	"github.com/foldlog/foldlog/internal/words"
 	"github.com/foldlog/foldlog/ledger"
-	"github.com/foldlog/foldlog/memory/internal/words"
 )
 
 // Note is something to remember.

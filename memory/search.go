@@ -3,11 +3,9 @@ package memory
 import (
 	"context"
 	"errors"
-	"slices"
-	"strings"
 
 	"github.com/foldlog/foldlog/fold"
-	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/internal/words"
 	"github.com/foldlog/foldlog/memory/internal/cache"
 	"github.com/foldlog/foldlog/memory/internal/fulltext"
 )
@@ -161,26 +159,7 @@ func findWhere(corpus *fulltext.Corpus, g *fold.Graph, q Query, where string, ar
 	return hits
 }
 
-// nodeDoc takes each text in a node's props once, but not who wrote it or its status.
 func nodeDoc(node fold.Node) fulltext.Doc {
-	texts := []string{node.Title()}
-	var collect func(value []byte)
-	collect = func(value []byte) {
-		var text string
-		readText(&text, value)
-		if text != "" && !slices.Contains(texts[:min(len(texts), 16)], text) {
-			texts = append(texts, text)
-		}
-		for key, member := range rawjson.Members(value) {
-			k := string(key)
-			if k != "id" && k != "status" && k != "created_by" && k != "decided_by" && k != "owner" {
-				collect(member)
-			}
-		}
-	}
-	collect(node.Props)
-	for _, a := range node.Artifacts {
-		collect(rawjson.AppendString(nil, a.Summary))
-	}
-	return fulltext.Doc{Title: texts[0], Text: strings.Join(texts[1:], "\n")}
+	title, text := words.OfNode(node)
+	return fulltext.Doc{Title: title, Text: text}
 }

@@ -3,8 +3,8 @@ package memory
 import (
 	"slices"
 
+	"github.com/foldlog/foldlog/internal/words"
 	"github.com/foldlog/foldlog/memory/internal/fulltext"
-	"github.com/foldlog/foldlog/memory/internal/words"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/foldlog/foldlog/internal/words"
 	"github.com/foldlog/foldlog/memory/internal/cache"
-	"github.com/foldlog/foldlog/memory/internal/words"
 )
 
 // Schema makes the tables of a corpus. FTS5 can count a term's documents only

@@ -8,7 +8,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/foldlog/foldlog/memory/internal/words"
+	"github.com/foldlog/foldlog/internal/words"
 )
 
 const (

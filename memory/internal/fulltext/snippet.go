@@ -4,7 +4,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/foldlog/foldlog/memory/internal/words"
+	"github.com/foldlog/foldlog/internal/words"
 )
 
 // snippet returns the stretch of a text that has the most of a query, on one line.

@@ -6,7 +6,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/foldlog/foldlog/memory/internal/words"
+	"github.com/foldlog/foldlog/internal/words"
 )
 
 // Subject is a known thing that a question names.

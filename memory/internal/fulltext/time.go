@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/foldlog/foldlog/internal/words"
 	"github.com/foldlog/foldlog/memory/internal/when"
-	"github.com/foldlog/foldlog/memory/internal/words"
 )
 
 // timing is what a question says about time.

@@ -1,6 +1,8 @@
 package words
 
 import (
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -24,6 +26,11 @@ var stopWords = sync.OnceValue(func() map[string]bool {
 	}
 	return set
 })
+
+// Exceptions lists the words that no rule about endings covers: the stop words, and the irregular forms.
+func Exceptions() []string {
+	return slices.Concat(slices.Sorted(maps.Keys(stopWords())), slices.Sorted(maps.Keys(irregular())))
+}
 
 func isStop(word string) bool { return stopWords()[word] }
 
