@@ -93,6 +93,8 @@ type Options struct {
 	All   bool // list every neighbour of a hub, and shorten no text
 	// StoryOnly leaves Report.RelatedNodes empty, which spares a hub the loading of every neighbour.
 	StoryOnly bool
+	// NoUsage leaves Report.Usage nil, which spares a goal the reading of all its work.
+	NoUsage bool
 	// Facts are those that bear on the story, oldest first: what its run taught, or the versions of its fact.
 	Facts []Fact
 	// Used looks up a fact that a node of the story says it used.
@@ -134,7 +136,7 @@ func (o Options) Why(g *fold.Graph, id fold.ID) (*Report, error) {
 }
 
 func (o Options) usage(g *fold.Graph, root fold.Node) *Usage {
-	if root.Kind != fold.KindRun && root.Kind != fold.KindGoal || !hasAny(g, fold.KindModelCall) {
+	if o.NoUsage || root.Kind != fold.KindRun && root.Kind != fold.KindGoal || !hasAny(g, fold.KindModelCall) {
 		return nil
 	}
 	var prices Prices

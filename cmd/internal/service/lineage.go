@@ -25,6 +25,8 @@ type Lineage struct {
 
 	// NoFacts leaves the memory out.
 	NoFacts bool
+	// NoUsage leaves the sum of the model calls out.
+	NoUsage bool
 }
 
 func (Lineage) about() About {
@@ -39,7 +41,7 @@ func (r Lineage) do(ctx context.Context, c *call) (*lineage.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	opts.Depth, opts.All, opts.StoryOnly = r.Depth, r.All, c.scope.Printed
+	opts.Depth, opts.All, opts.StoryOnly, opts.NoUsage = r.Depth, r.All, c.scope.Printed, r.NoUsage
 	return opts.Why(c.graph, id)
 }
 

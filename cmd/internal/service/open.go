@@ -62,7 +62,7 @@ func (s *Service) view(ctx context.Context) (*fold.Graph, time.Time, error) {
 		return nil, time.Time{}, err
 	}
 	if s.scope.Graph != nil {
-		return l.WithTrailers(ctx, s.scope.Graph), time.Time{}, nil
+		return s.scope.Graph, time.Time{}, nil
 	}
 	g, err := l.Graph(ctx)
 	if err != nil {

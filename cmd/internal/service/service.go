@@ -48,6 +48,7 @@ type Scope struct {
 	At    string    `key:"at"`
 
 	// Graph pins the graph to read, for a caller whose answers must agree with each other.
+	// It is one from [Service.Graph], or a past state of that.
 	Graph *fold.Graph
 	// Printed says that only the text for people is wanted, so the result may leave out what only its JSON holds.
 	Printed bool
