@@ -44,8 +44,8 @@ var Changes = []string{ChangeMemory, ChangePrompts, ChangeTools}
 
 var defaultPaths = map[string][]string{
 	ChangeMemory:  {"memory/**"},
-	ChangePrompts: {"prompts/**", layout.IdentityDir + "/**", layout.Skills + "/**", "**/SKILL.md", "**/" + layout.Manifest, "**/AGENTS.md", "**/CLAUDE.md", layout.IdentityFile},
-	ChangeTools:   {"tools/**", layout.Rules + "/**", ".claude/**", ".codex/**", ".mcp.json"},
+	ChangePrompts: {"prompts/**", layout.IdentityDir + "/**", layout.Skills + "/**", "**/SKILL.md", "**/" + layout.Manifest, "**/AGENTS.md", "**/CLAUDE.md", "**/GEMINI.md", layout.IdentityFile},
+	ChangeTools:   {"tools/**", layout.Rules + "/**", ".claude/**", ".codex/**", ".gemini/**", ".opencode/**", "opencode.json", ".mcp.json"},
 }
 
 // Policy is a whole file. The zero value allows everything.

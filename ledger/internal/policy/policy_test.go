@@ -68,6 +68,19 @@ actors = ["agent", "tool:ci"]
 	assert.Nil(t, p.Governing(policy.ChangePrompts, "prompts/a", eventlog.Actor{Kind: "user", ID: "ci"}))
 }
 
+func TestEachCodingAgentsFilesAreGovernedByDefault(t *testing.T) {
+	p, err := policy.Parse([]byte("[[rule]]\naction = 'change_prompts'\neffect = 'deny'\n[[rule]]\naction = 'change_tools'\neffect = 'deny'"), known)
+	require.NoError(t, err)
+	for action, paths := range map[string][]string{
+		policy.ChangePrompts: {"CLAUDE.md", "AGENTS.md", "sub/GEMINI.md"},
+		policy.ChangeTools:   {".claude/settings.json", ".codex/hooks.json", ".gemini/settings.json", ".opencode/plugins/a.js", "opencode.json"},
+	} {
+		for _, path := range paths {
+			assert.NotNil(t, p.Governing(action, path, eventlog.Actor{Kind: "agent", ID: "a"}), path)
+		}
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	for text := range malformed {
 		f.Add([]byte(text))
