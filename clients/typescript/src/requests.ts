@@ -14,6 +14,17 @@ export interface Reply {
   hash?: string;
 }
 
+export interface WhyRequest {
+  /** a file, or FILE:LINE */
+  path: string;
+  /** the folder that PATH starts from (DIR); the working folder by default */
+  project?: string | undefined;
+  /** add the whole lineage of the patch */
+  all?: boolean | undefined;
+  run?: string | undefined;
+  at?: string | undefined;
+}
+
 export interface RunStartRequest {
   /** what the run is to do */
   task: string;
@@ -496,17 +507,6 @@ export interface CommitRequest {
   actor?: string | undefined;
 }
 
-export interface WhyRequest {
-  /** a file, or FILE:LINE */
-  path: string;
-  /** the folder that PATH starts from (DIR); the working folder by default */
-  project?: string | undefined;
-  /** add the whole lineage of the patch */
-  all?: boolean | undefined;
-  run?: string | undefined;
-  at?: string | undefined;
-}
-
 export interface BlameRequest {
   /** a file */
   path: string;
@@ -973,6 +973,11 @@ export interface CheckRequest {
 export abstract class Requests {
   protected abstract send(type: string, effect: Effect, keys: object): Promise<Result>;
 
+  /** Explain why a line of code exists. */
+  why(keys: WhyRequest): Promise<Result> {
+    return this.send("why", "read", keys);
+  }
+
   /** Start a run and print its id. */
   runStart(keys: RunStartRequest): Promise<Reply> {
     return this.send("run-start", "create", keys);
@@ -1121,11 +1126,6 @@ export abstract class Requests {
   /** Commit what was recorded outside any run. */
   commit(keys: CommitRequest = {}): Promise<Result> {
     return this.send("commit", "idempotent", keys);
-  }
-
-  /** Explain why a line of code exists. */
-  why(keys: WhyRequest): Promise<Result> {
-    return this.send("why", "read", keys);
   }
 
   /** Show which request each part of a file was written for. */

@@ -1,6 +1,10 @@
 package service
 
-import "github.com/foldlog/foldlog/cmd/internal/agents"
+import (
+	"slices"
+
+	"github.com/foldlog/foldlog/cmd/internal/agents"
+)
 
 // Topic is a heading of the help, with its operations.
 type Topic struct {
@@ -17,8 +21,8 @@ const (
 // Topics lists every operation, in the order of the help.
 func Topics() []Topic {
 	return []Topic{
-		{"Start here:", []*Operation{
-			Describe(runDemo{}),
+		{"Start here:", slices.Concat([]*Operation{Describe(runDemo{})}, setUps(), []*Operation{
+			Describe(explainLine{}),
 			Describe(initRepo{}),
 			Describe(startRun{}),
 			Describe(finishRun{}),
@@ -41,8 +45,7 @@ func Topics() []Topic {
 			Describe(recordOps{}),
 			Describe(Lineage{}),
 			Describe(status{}),
-			Describe(restore{}),
-		}},
+		})},
 		{"Change what is recorded:", []*Operation{
 			Describe(setStatus{}),
 			Describe(revert{}),
@@ -57,7 +60,6 @@ func Topics() []Topic {
 			Describe(commitRecords{}),
 		}},
 		{TopicRead, []*Operation{
-			Describe(explainLine{}),
 			Describe(blame{}),
 			Describe(impact{}),
 			Describe(Show{}),
@@ -95,7 +97,7 @@ func Topics() []Topic {
 			Describe(listState{}),
 			Describe(stateHistory{}),
 		}},
-		{TopicAgents, append(forEachAgent(),
+		{TopicAgents, append(hooksAndImports(),
 			Describe(importOTLP{}),
 			Describe(importKB{}),
 			Describe(importPerstate{}),
@@ -103,6 +105,7 @@ func Topics() []Topic {
 			Describe(Context{}),
 		)},
 		{"Many machines, many branches:", []*Operation{
+			Describe(restore{}),
 			Describe(syncRepo{}),
 			Describe(fork{}),
 			Describe(switchBranch{}),
@@ -125,9 +128,16 @@ func Topics() []Topic {
 	}
 }
 
-func forEachAgent() (ops []*Operation) {
+func setUps() (ops []*Operation) {
 	for _, agent := range agents.All {
-		ops = append(ops, Describe(setup{agent: agent}), Describe(hook{agent}))
+		ops = append(ops, Describe(setup{agent: agent}))
+	}
+	return ops
+}
+
+func hooksAndImports() (ops []*Operation) {
+	for _, agent := range agents.All {
+		ops = append(ops, Describe(hook{agent}))
 		if reader, reads := agent.(agents.Reader); reads {
 			ops = append(ops, Describe(importTranscripts{agent: reader}))
 		}

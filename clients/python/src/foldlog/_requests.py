@@ -28,6 +28,30 @@ class Requests(ABC):
     @abstractmethod
     def _send(self, kind: str, effect: Effect, keys: dict[str, object]) -> Any: ...
 
+    def why(
+        self,
+        *,
+        path: str,
+        project: str | None = None,
+        all: bool | None = None,
+        run: str | None = None,
+        at: str | None = None,
+    ) -> Any:
+        """Explain why a line of code exists.
+
+        :param path: a file, or FILE:LINE
+        :param project: the folder that PATH starts from (DIR); the working folder by default
+        :param all: add the whole lineage of the patch
+        """
+        _keys: dict[str, object] = {
+            "path": path,
+            "project": project,
+            "all": all,
+            "run": run,
+            "at": at,
+        }
+        return self._send("why", "read", _keys)
+
     def run_start(
         self,
         *,
@@ -1000,30 +1024,6 @@ class Requests(ABC):
             "actor": actor,
         }
         return self._send("commit", "idempotent", _keys)
-
-    def why(
-        self,
-        *,
-        path: str,
-        project: str | None = None,
-        all: bool | None = None,
-        run: str | None = None,
-        at: str | None = None,
-    ) -> Any:
-        """Explain why a line of code exists.
-
-        :param path: a file, or FILE:LINE
-        :param project: the folder that PATH starts from (DIR); the working folder by default
-        :param all: add the whole lineage of the patch
-        """
-        _keys: dict[str, object] = {
-            "path": path,
-            "project": project,
-            "all": all,
-            "run": run,
-            "at": at,
-        }
-        return self._send("why", "read", _keys)
 
     def blame(
         self,
