@@ -1,7 +1,6 @@
 package cli_test
 
 import (
-	"bytes"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"github.com/tidwall/gjson"
 
 	"github.com/foldlog/foldlog/internal/agenttest"
 	"github.com/foldlog/foldlog/internal/pgtest"
@@ -22,20 +20,7 @@ func firstRelease(t *testing.T) string {
 	if bin == "" {
 		t.Skip("only .ci/upgrade builds the first release")
 	}
-	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	return bin
-}
-
-// asker returns what runs one version of the command with --json, after some flags.
-func asker(t *testing.T, program string, flags ...string) func(line string) gjson.Result {
-	return func(line string) gjson.Result {
-		t.Helper()
-		cmd, stderr := exec.Command(program, append(append([]string{"--json"}, flags...), strings.Fields(line)...)...), new(bytes.Buffer)
-		cmd.Stderr = stderr
-		out, err := cmd.Output()
-		require.NoError(t, err, "%s %s: %s", program, line, stderr)
-		return gjson.ParseBytes(out)
-	}
 }
 
 func TestUpgradeOfARepoAndAStore(t *testing.T) {
@@ -73,12 +58,18 @@ func TestUpgradeOfARepoAndAStore(t *testing.T) {
 func TestUpgradeLeavesTheFirstReleaseAbleToReadAndWrite(t *testing.T) {
 	program := filepath.Join(firstRelease(t), "foldlog")
 	for _, version := range storedVersions(t) {
-		dir := checkOut(t, version)
+		dir := checkOut(t, filepath.Join(version, "agent"))
 		old := asker(t, program, "-C", dir)
 		assert.JSONEq(t, agenttest.Read(t, version, "answers/graph.json"), old("graph").Raw)
 		old("facts list")
-		old("record observation --title Downgraded")
-		old("run finish --outcome done")
+		if strings.Contains(agenttest.Read(t, dir, ".agent/policies.toml"), "effects") {
+			out, err := exec.Command(program, "-C", dir, "remember", "Unchecked").CombinedOutput()
+			require.Error(t, err, "it wrote under rules that it does not know")
+			assert.Contains(t, string(out), `unknown key "ratchet.effects"`)
+			agenttest.Git(t, dir, "rm", ".agent/policies.toml")
+			agenttest.Git(t, dir, "commit", "-m", "no rules")
+		}
+		goesOnRecording(old)
 		agenttest.Conforms(t, dir)
 	}
 }
