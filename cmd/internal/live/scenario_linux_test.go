@@ -2,12 +2,15 @@ package live
 
 import (
 	"path/filepath"
+	"regexp"
 	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
+
+	"github.com/foldlog/foldlog/internal/agenttest"
 )
 
 const (
@@ -69,6 +72,11 @@ func play(t *testing.T, c client) {
 	why := w.run("foldlog", "why", "cart.sh:1")
 	assert.Contains(t, why, firstPrompt)
 	assert.Contains(t, why, "ignores how many")
+	if c.id == "claude-code" {
+		varying := regexp.MustCompile(`[0-9a-f:-]{5,}`)
+		readme := agenttest.Read(t, agenttest.Root(), "README.md")
+		assert.Contains(t, varying.ReplaceAllString(readme, ""), varying.ReplaceAllString(why, ""), "the README shows this answer")
+	}
 	if c.delegate != nil {
 		assert.Contains(t, w.run("foldlog", "why", "tax.sh:1"), firstPrompt)
 	}
