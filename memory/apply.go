@@ -22,6 +22,8 @@ func relationThread(from, relation, to string) string {
 
 // add takes in the next line of the stream.
 func (x *index) add(data []byte) {
+	x.loadNames()
+	x.added++
 	l := decode(data)
 	var old *line
 	if l.Supersedes != "" && l.Supersedes != l.ID {
@@ -39,7 +41,12 @@ func (x *index) add(data []byte) {
 			return
 		}
 	}
-	x.tally(l, 1)
+	opensThread := x.names.add(l.thread)
+	if opensThread && l.class == classEntity {
+		x.Counts.Entities++
+	} else {
+		x.tally(l, 1)
+	}
 	switch {
 	case old != nil:
 		x.supersede(old, l)
@@ -57,7 +64,7 @@ func (x *index) add(data []byte) {
 			x.joinThreads(next, l)
 		}
 	}
-	if l.class == classRelation && l.Status != Superseded {
+	if l.class == classRelation && l.Status != Superseded && !opensThread {
 		for _, head := range x.find("thread = ? AND state IN ('live', 'ended') AND it.seq < ?", l.thread, l.seq) {
 			x.setStatus(head, Superseded)
 		}
@@ -80,12 +87,13 @@ func (x *index) insert(l, old *line, data []byte) bool {
 	} else if l.ended {
 		l.Status = Ended
 	}
-	if x.db.Exec("INSERT OR IGNORE INTO lines VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-		l.seq, l.ID, int64(l.class), string(l.Status), l.thread, kindKey(cmp.Or(l.entityType, l.Kind)), l.TimeMS, l.ExpiresMS) == 0 {
-		return x.db.Err() != nil
+	if !x.names.add(l.ID) && cache.One[bool](x.db, "SELECT 1 FROM lines WHERE id = ?", l.ID) {
+		return false
 	}
-	x.Lines++
-	x.db.Exec("INSERT INTO texts VALUES (?, ?)", l.seq, data)
+	x.Lines++ // as SQLite numbers the rows, since none is ever deleted
+	x.db.Insert("INSERT OR FAIL INTO lines(id, class, state, thread, kind, ts, expires) VALUES %s",
+		l.ID, int64(l.class), string(l.Status), l.thread, kindKey(cmp.Or(l.entityType, l.Kind)), l.TimeMS, l.ExpiresMS)
+	x.db.Insert("INSERT OR FAIL INTO texts(json) VALUES %s", data)
 	return true
 }
 
@@ -105,14 +113,14 @@ func (x *index) supersede(old, by *line) {
 // joinThreads moves the versions of one fact into the thread of another.
 func (x *index) joinThreads(l, to *line) {
 	if strings.HasPrefix(l.thread, "f ") && to.class == classFact {
-		x.db.Exec("UPDATE lines SET thread = ? WHERE thread = ?", to.thread, l.thread)
+		x.db.Exec("UPDATE OR FAIL lines SET thread = ? WHERE thread = ?", to.thread, l.thread)
 	}
 }
 
 func (x *index) setStatus(l *line, status Status) {
 	x.tally(l, -1)
 	l.Status = status
-	x.db.Exec("UPDATE lines SET state = ? WHERE seq = ?", string(status), l.seq)
+	x.db.Exec("UPDATE OR FAIL lines SET state = ? WHERE seq = ?", string(status), l.seq)
 }
 
 // tally adds n to the count that a line belongs to. Call it with 1 after the line's row is
@@ -133,31 +141,31 @@ func (x *index) tally(l *line, n int) {
 
 // makeFindable adds a line's marks, and its text to the corpus.
 func (x *index) makeFindable(l *line) {
-	mark := func(r role, values ...string) {
+	note := func(r role, values ...string) {
 		for _, value := range values {
 			if value != "" {
-				x.db.Exec("INSERT OR IGNORE INTO marks VALUES (?, ?, ?)", int64(r), words.Fold(value), l.seq)
+				x.marks = append(x.marks, mark{r, words.Fold(value), l.seq})
 			}
 		}
 	}
-	mark(markTag, l.Tags...)
+	note(markTag, l.Tags...)
 	switch l.class {
 	case classFact:
-		mark(markText, textChecksum(l.Text))
-		mark(markSource, l.DerivedFrom...)
+		note(markText, textChecksum(l.Text))
+		note(markSource, l.DerivedFrom...)
 	case classEntity:
-		mark(markName, l.aliases...)
-		mark(markName, l.Title)
+		note(markName, l.aliases...)
+		note(markName, l.Title)
 		for _, name := range l.names() {
-			mark(markTerms, x.corpus.Spelling(name))
+			note(markTerms, x.corpus.Spelling(name))
 		}
-		mark(markSource, l.DerivedFrom...)
+		note(markSource, l.DerivedFrom...)
 	case classRelation:
-		mark(markFrom, l.from)
-		mark(markTo, l.to)
+		note(markFrom, l.from)
+		note(markTo, l.to)
 	case classRetraction:
 		if into := x.byID(l.replacedBy); into != nil && into.class == classEntity && into.thread != l.thread {
-			mark(markMerged, into.thread)
+			note(markMerged, into.thread)
 		}
 	}
 	if l.class == classFact || l.class == classEntity || l.class == classRelation && l.Text != "" {

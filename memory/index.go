@@ -76,6 +76,11 @@ type index struct {
 	now    time.Time
 	past   past
 	doubts *lineage.Doubts // nil where no fact is returned
+
+	// These serve an update.
+	names        names
+	marks        []mark // not yet in their table
+	added, saved int64  // lines of this update
 }
 
 func (m *Memory) begin(db *cache.DB, write bool) *index {
@@ -113,14 +118,14 @@ func isBehind(ctx context.Context, stream eventlog.Reader, at eventlog.Cursor) (
 }
 
 // update takes in the lines after the cursor, or all of them if the stream was replaced, and commits.
-// If its context ends, it commits the lines so far, so that repeated short calls complete the index.
+// It saves the lines so far now and then, and when its context ends, so that repeated short calls complete the index.
 func (x *index) update(ctx context.Context, stream eventlog.Reader, report reporter) error {
 	defer report(indexingFacts, 1, 1)
 	for attempt := 0; ; attempt++ {
 		end, err := x.takeIn(ctx, stream, report)
 		if errors.Is(err, eventlog.ErrReplaced) && attempt < 3 {
 			x.db.Empty()
-			x.progress = progress{}
+			x.progress, x.names, x.marks = progress{}, nil, nil
 			x.corpus.Discard()
 			continue
 		}
@@ -129,7 +134,7 @@ func (x *index) update(ctx context.Context, stream eventlog.Reader, report repor
 		} else if !errors.Is(err, ctx.Err()) {
 			return err
 		}
-		x.corpus.Flush()
+		x.flush()
 		cache.Commit(x.db, x.progress)
 		return cmp.Or(x.db.Err(), err)
 	}
@@ -148,6 +153,7 @@ func (x *index) takeIn(ctx context.Context, stream eventlog.Reader, report repor
 					x.add(data)
 				}
 				x.Beyond = seen
+				x.saveIfDue()
 			} else if seen.Lines == x.Beyond.Lines && seen != x.Beyond {
 				return eventlog.ErrReplaced
 			}

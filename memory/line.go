@@ -213,19 +213,25 @@ func decode(data []byte) *line {
 }
 
 func (l *line) decodeClass(name string, value []byte) bool {
-	text := func(key string) string {
-		s, _ := rawjson.Text(value, key)
+	if !rawjson.IsObject(value) {
+		return false
+	}
+	members := make(map[string][]byte, 8)
+	for key, member := range rawjson.Members(value) {
+		members[string(key)] = member
+	}
+	text := func(key string) (s string) {
+		readText(&s, members[key])
 		return s
 	}
 	switch {
-	case !rawjson.IsObject(value):
 	case name == "entity" && text("id") != "":
 		l.class, l.key, l.entityType = classEntity, text("id"), text("type")
-		readList(&l.aliases, rawjson.Member(value, "aliases"))
+		readList(&l.aliases, members["aliases"])
 	case name == "relation" && text("from") != "" && text("to") != "":
 		l.class, l.from, l.relation, l.to = classRelation, text("from"), text("type"), text("to")
-		l.ended = string(rawjson.Member(value, "ended")) == "true"
-		readTime(&l.untilMS, rawjson.Member(value, "until_ms"))
+		l.ended = string(members["ended"]) == "true"
+		readTime(&l.untilMS, members["until_ms"])
 	case name == "retraction":
 		l.class, l.reason, l.replacedBy = classRetraction, text("reason"), text("replaced_by")
 	}
@@ -292,6 +298,9 @@ func readList(into *[]string, value []byte) bool {
 }
 
 func readTime(into *int64, value []byte) bool {
+	if value == nil {
+		return false
+	}
 	ms, err := strconv.ParseFloat(string(bytes.TrimSpace(value)), 64)
 	if err == nil {
 		*into = int64(ms)

@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -67,38 +68,36 @@ func (m *Memory) Search(ctx context.Context, g *fold.Graph, q Query) (hits []Nod
 	return hits, err
 }
 
-// stepEvents is how many events are indexed in one transaction. A call that is stopped, or killed, loses no more.
-const stepEvents = 20_000
+// These bound the events of one transaction. A call that is stopped, or killed, loses no more.
+// Each commit rewrites much of the file, so they grow further apart as a call goes on.
+const fewestEvents, mostEvents = 20_000, 160_000
 
 // indexNodes brings the index to a graph, which is now or a past state of it.
 func (m *Memory) indexNodes(ctx context.Context, db *cache.DB, g, now *fold.Graph) error {
 	defer m.ledger.Progress(indexingNodes, 1, 1)
-	var p nodesProgress
-	corpus := fulltext.Open(db, &p.Size, m.languages())
+	p := cache.Begin[nodesProgress](db, true)
+	if p.Events > g.Events() && p.isPrefixOf(now) {
+		return errPast
+	}
+	if !p.isPrefixOf(g) {
+		db.Empty()
+		p = nodesProgress{}
+	}
+	corpus, start := fulltext.Open(db, &p.Size, m.languages()), p.Events
 	for {
-		p = cache.Begin[nodesProgress](db, true)
-		if p.Events > g.Events() && p.isPrefixOf(now) {
-			return errPast
-		}
-		if !p.isPrefixOf(g) {
-			db.Empty()
-			p = nodesProgress{}
-		}
 		m.ledger.Progress(indexingNodes, int64(p.Events), int64(g.Events()))
-		if err := p.advance(ctx, corpus, g.Prefix(p.Events+stepEvents)); err != nil {
+		if err := p.advance(ctx, corpus, g.Prefix(p.Events+min(max(fewestEvents, p.Events-start), mostEvents))); err != nil {
 			return err
 		}
-		cache.Commit(db, p)
-		if db.Err() != nil || p.Events == g.Events() {
+		if p.Events == g.Events() {
+			cache.Commit(db, p)
 			return db.Err()
 		}
+		cache.Save(db, p)
 	}
 }
 
 // advance indexes the nodes that a graph has changed since p.
-//
-// A statement that may have to be undone by itself, such as REPLACE, makes FTS5
-// write out all that it holds. These say OR FAIL, and so do not.
 func (p *nodesProgress) advance(ctx context.Context, corpus *fulltext.Corpus, g *fold.Graph) error {
 	db, before := corpus.DB, g.Prefix(p.Events)
 	touched, _ := g.Touched(p.Events)
@@ -111,23 +110,23 @@ func (p *nodesProgress) advance(ctx context.Context, corpus *fulltext.Corpus, g 
 			continue
 		}
 		d := nodeDoc(node)
-		if _, indexed := before.Kind(id); !indexed {
-			p.Rows++
-			db.Queue("INSERT OR FAIL INTO nodes VALUES (?, ?, ?, ?, ?, ?)", p.Rows, string(id), kindKey(node.Kind), node.Tombstoned, d.Title, d.Text)
+		was, indexed := before.Node(id)
+		if !indexed {
+			p.Rows++ // as SQLite numbers the rows, since none is ever deleted
+			db.Insert("INSERT OR FAIL INTO nodes(id, kind, tombstoned, title, text) VALUES %s", string(id), kindKey(node.Kind), node.Tombstoned, d.Title, d.Text)
 			corpus.Add(p.Rows, d)
 			continue
 		}
-		row := cache.One[int64](db, "SELECT row FROM nodes WHERE id = ?", string(id))
-		old := storedNode(db, row)
-		db.Exec("UPDATE OR FAIL nodes SET kind = ?, tombstoned = ?, title = ?, text = ? WHERE row = ?", kindKey(node.Kind), node.Tombstoned, d.Title, d.Text, row)
-		if old != d {
+		db.Queue("UPDATE OR FAIL nodes SET kind = ?, tombstoned = ?, title = ?, text = ? WHERE id = ?", kindKey(node.Kind), node.Tombstoned, d.Title, d.Text, string(id))
+		if old := nodeDoc(was); old != d {
+			row := cache.One[int64](db, "SELECT row FROM nodes WHERE id = ?", string(id))
 			corpus.Remove(row, old)
 			corpus.Add(row, d)
 		}
 	}
 	corpus.Flush()
 	p.Events, p.Checksum = g.Events(), g.Checksum()
-	return g.Err()
+	return cmp.Or(g.Err(), db.Err())
 }
 
 func storedNode(db *cache.DB, row int64) (d fulltext.Doc) {

@@ -36,6 +36,7 @@ type reduced struct {
 	term  string
 	stop  bool
 	forms []string
+	parts []piece
 }
 
 const (
@@ -148,7 +149,7 @@ func (s *Splitter) spacedWord(text string, start, end int, yield func(Word) bool
 			return false
 		}
 	}
-	for _, part := range nameParts(text[start:end]) {
+	for _, part := range r.parts {
 		r := s.reduce(text[start+part.start : start+part.end])
 		if !yield(Word{Term: r.term, Start: start + part.start, End: start + part.end, Stop: r.stop, Part: true}) {
 			return false
@@ -169,6 +170,9 @@ func isDotNet(before, spelling string) bool {
 }
 
 func (s *Splitter) reduce(spelling string) reduced {
+	if isPlainID(spelling) { // most come once, and would crowd out the words
+		return reduced{term: strings.ToLower(spelling), parts: nameParts(spelling)}
+	}
 	r, ok := s.known[spelling]
 	if !ok {
 		if s.known == nil || len(s.known) > maxKnown {
@@ -176,9 +180,24 @@ func (s *Splitter) reduce(spelling string) reduced {
 		}
 		spelling = strings.Clone(spelling)
 		r = reduce(spelling, s.Languages)
+		r.parts = nameParts(spelling)
 		s.known[spelling] = r
 	}
 	return r
+}
+
+// isPlainID reports a spelling of ASCII letters and digits, with some digit. It has no stem but itself.
+func isPlainID(spelling string) bool {
+	digit := false
+	for i := range len(spelling) {
+		c := spelling[i]
+		if '0' <= c && c <= '9' {
+			digit = true
+		} else if c|0x20 < 'a' || c|0x20 > 'z' {
+			return false
+		}
+	}
+	return digit && len(spelling) <= maxTermBytes
 }
 
 func reduce(spelling string, languages []string) reduced {

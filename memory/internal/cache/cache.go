@@ -47,6 +47,9 @@ func (c *Cache) Use(ctx context.Context, f func(*DB) error) error {
 	}
 	for attempt := 0; ; attempt++ {
 		err := c.try(ctx, f)
+		for errors.Is(err, errOvertaken) {
+			err = c.try(ctx, f)
+		}
 		_, isFault := errors.AsType[*sqlite.Error](err)
 		if isFault && ctx.Err() != nil {
 			return errors.Join(ctx.Err(), err)

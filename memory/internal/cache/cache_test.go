@@ -53,3 +53,38 @@ func TestADamagedPageIsRebuiltOnlyWhenItIsRead(t *testing.T) {
 	assert.NotZero(t, rebuilds[true])
 	assert.NotZero(t, rebuilds[false], "pages that the query does not need were read")
 }
+
+func TestAWriterThatIsOvertakenStartsFromWhatTheOtherSaved(t *testing.T) {
+	type state struct{ Rows int }
+	const schema = "CREATE TABLE numbers(n INTEGER UNIQUE);"
+	path := filepath.Join(t.TempDir(), "index.sqlite")
+	ours, theirs := &Cache{Path: path, Schema: schema}, &Cache{Path: path, Schema: schema}
+	defer ours.Close()
+	defer theirs.Close()
+	fill := func(db *DB, s state, rows int) {
+		for ; s.Rows < rows; s.Rows++ {
+			db.Insert("INSERT OR FAIL INTO numbers VALUES %s", s.Rows)
+		}
+		Commit(db, s)
+	}
+	var starts []int
+	require.NoError(t, ours.Use(t.Context(), func(db *DB) error {
+		s := Begin[state](db, true)
+		starts = append(starts, s.Rows)
+		if s.Rows == 0 {
+			fill(db, s, 100)
+			require.NoError(t, theirs.Use(t.Context(), func(db *DB) error {
+				fill(db, Begin[state](db, true), 200)
+				return nil
+			}))
+			s.Rows, db.inTx = 100, true
+			db.resume([]byte(`{"Rows":100}`))
+		}
+		fill(db, s, 300)
+		if db.Err() == nil {
+			assert.Equal(t, 300, One[int](db, "SELECT count(*) FROM numbers"))
+		}
+		return nil
+	}))
+	assert.Equal(t, []int{0, 200}, starts)
+}

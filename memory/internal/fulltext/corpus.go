@@ -15,6 +15,7 @@ import (
 const Schema = `
 CREATE VIRTUAL TABLE docs USING fts5(head, body, content='', tokenize=ascii);
 CREATE VIRTUAL TABLE comparable USING fts5(body, content='', tokenize=ascii, detail=none, columnsize=0);
+INSERT INTO docs(docs, rank) VALUES ('hashsize', 33554432);
 CREATE TABLE terms(term TEXT PRIMARY KEY, docs INTEGER) WITHOUT ROWID;`
 
 // Doc is what is searched.
@@ -36,7 +37,7 @@ type Corpus struct {
 	Size     *Size
 	Splitter words.Splitter
 
-	counts  map[string]count // not yet flushed
+	counts  map[string]*count // not yet flushed
 	changes int
 }
 
@@ -59,7 +60,7 @@ func (c *Corpus) Add(row int64, d Doc) {
 // Remove takes out a document, which must be as it was added.
 func (c *Corpus) Remove(row int64, d Doc) {
 	head, body := c.count(d, -1)
-	c.DB.Exec("INSERT INTO docs(docs, rowid, head, body) VALUES ('delete', ?, ?, ?)", row, head, body)
+	c.DB.Queue("INSERT INTO docs(docs, rowid, head, body) VALUES ('delete', ?, ?, ?)", row, head, body)
 }
 
 func (c *Corpus) count(d Doc, sign int) (head, body string) {
@@ -67,7 +68,7 @@ func (c *Corpus) count(d Doc, sign int) (head, body string) {
 		c.Flush()
 	}
 	if c.counts == nil {
-		c.counts = map[string]count{}
+		c.counts = map[string]*count{}
 	}
 	c.changes++
 	c.Size.Docs += sign
@@ -76,8 +77,12 @@ func (c *Corpus) count(d Doc, sign int) (head, body string) {
 		for w := range c.Splitter.Split(text) {
 			joined = append(append(joined, w.Term...), ' ')
 			n := c.counts[w.Term]
+			if n == nil {
+				n = new(count)
+				c.counts[w.Term] = n
+			}
 			if n.lastChange != c.changes {
-				c.counts[w.Term] = count{n.docs + sign, c.changes}
+				*n = count{n.docs + sign, c.changes}
 			}
 			if !w.Part {
 				c.Size.Words += sign
@@ -92,7 +97,7 @@ func (c *Corpus) count(d Doc, sign int) (head, body string) {
 func (c *Corpus) Flush() {
 	for _, term := range slices.Sorted(maps.Keys(c.counts)) {
 		if n := c.counts[term].docs; n != 0 {
-			c.DB.Exec("INSERT INTO terms VALUES (?, ?) ON CONFLICT DO UPDATE SET docs = docs + excluded.docs", term, n)
+			c.DB.Insert("INSERT INTO terms VALUES %s ON CONFLICT DO UPDATE SET docs = docs + excluded.docs", term, n)
 		}
 	}
 	c.counts = nil
