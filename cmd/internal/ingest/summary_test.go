@@ -87,3 +87,14 @@ func TestWhatCountsAsAFailure(t *testing.T) {
 		assert.Equal(t, want, isFailure(step, readScript(step.Command)), command[0])
 	}
 }
+
+func FuzzReadSummary(f *testing.F) {
+	for _, seed := range []string{"ok  \tshop/cart\t0.1s", "3 passed, 1 failed in 0.2s", "BUILD SUCCESSFUL in 3s", ""} {
+		f.Add(seed)
+	}
+	shell := readScript("make test | tail")
+	f.Fuzz(func(t *testing.T, output string) {
+		status, _ := readSummary(output+"\nmake: *** [Makefile:4: test] Error 1", shell)
+		assert.NotEqual(t, ledger.Passed, status, "whatever came before, it ended in an error")
+	})
+}
