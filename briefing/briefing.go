@@ -35,7 +35,7 @@ func By(ctx context.Context, l *ledger.Ledger, deadline time.Time, budget int) (
 	if err != nil {
 		return "", err
 	}
-	return reader{g: g}.write(ctx, l, budget, deadline)
+	return reader{g: l.WithTrailers(ctx, g)}.write(ctx, l, budget, deadline)
 }
 
 func (r reader) write(ctx context.Context, l *ledger.Ledger, budget int, deadline time.Time) (string, error) {

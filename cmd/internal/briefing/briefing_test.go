@@ -125,6 +125,18 @@ func TestAStartDoesNotWaitForTheIndex(t *testing.T) {
 	assert.Contains(t, text, "Prices are kept in cents")
 }
 
+func TestAGoalThatOnlyACommitNamesComesFirst(t *testing.T) {
+	l := agenttest.New(t, ledger.Options{})
+	record(t, l, `{"type":"goal","id":"served","title":"Exports finish"}
+		{"type":"goal","id":"newer","title":"Imports finish"}
+		{"type":"run-start","id":"r","task":"work"}
+		{"type":"run-finish","outcome":"done"}`)
+	agenttest.Git(t, l.Repo().Dir(), "commit", "--amend", "-m", "run r: done\n\nRun-Id: r\nGoal: served\nOutcome: done")
+	text, err := briefing.Now(t.Context(), l, briefing.DefaultBudget)
+	require.NoError(t, err)
+	assert.Regexp(t, `^\n- served .*\n- newer `, under(text, "Open goals"))
+}
+
 func TestThePast(t *testing.T) {
 	l := inMemory(t)
 	old := remember(t, l, memory.Note{Text: "The limit is 50 a second"})
