@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
@@ -83,6 +84,18 @@ func (p *planter) run(dir string, lines ...string) (last string) {
 	return last
 }
 
+func (p *planter) overMCP(dir, flags, tool string, arguments map[string]string) {
+	server := p.command(dir, "mcp "+flags, "")
+	server.Stdin = nil
+	client := mcp.NewClient(&mcp.Implementation{Name: "planter"}, nil)
+	session, err := client.Connect(p.t.Context(), &mcp.CommandTransport{Command: server}, nil)
+	require.NoError(p.t, err)
+	defer session.Close()
+	result, err := session.CallTool(p.t.Context(), &mcp.CallToolParams{Name: tool, Arguments: arguments})
+	require.NoError(p.t, err)
+	require.False(p.t, result.IsError, result.Content[0])
+}
+
 // graph returns a repo's graph, less its hashes, with one word for both the text and the mark.
 func (p *planter) graph(dir string) map[string]string {
 	l, err := ledger.Open(p.t.Context(), p.path(dir), ledger.Options{NoCache: true})
@@ -92,7 +105,7 @@ func (p *planter) graph(dir string) map[string]string {
 	graph := gjson.Parse(agenttest.GraphJSON(p.t, l))
 	parts := map[string]string{}
 	for id, node := range graph.Get("nodes").Map() {
-		if !strings.HasPrefix(id, "state:") { // its edits are made again
+		if !strings.HasPrefix(id, "state:") && !node.Get("props.step").Exists() { // their values are stored anew
 			parts[id] = planted.ReplaceAllString(node.Raw, "*")
 		}
 	}
@@ -118,7 +131,15 @@ func (p *planter) plant(dir, name, flags string) {
 	} {
 		feed("hook claude-code", `{"session_id":"`+name+`","cwd":"/project","hook_event_name":`+event+"}")
 	}
+	agenttest.Write(p.t, p.root, "input/talk.jsonl", `{"type":"user","sessionId":"past-`+name+`","uuid":"`+name+`","timestamp":"2026-01-01T00:00:00Z","message":{"role":"user","content":"once it was `+p.quoted()+`"}}`+"\n")
+	agenttest.Write(p.t, p.root, "input/memory.jsonl", `{"type":"entity","name":"gate-`+name+`","entityType":"door","observations":["`+p.quoted()+`"]}`+"\n")
+	assert.Contains(p.t, feed("import claude-code ../input/talk.jsonl", ""), "1 task")
+	assert.Contains(p.t, feed("import mcp-memory ../input/memory.jsonl", ""), "1 entit")
 	feed("run start --id NAME --task TEXT", "")
+	p.overMCP(dir, flags+" --run "+name, "record", map[string]string{"type": "observation", "title": "a model saw " + p.text})
+	for range 2 { // the second gets the stored output
+		assert.Equal(p.t, p.text, feed("step --run NAME --key say -- echo TEXT", ""))
+	}
 	padding := strings.Repeat("so it goes. ", 90)
 	feed("record --stdin", strings.ReplaceAll(`{"type":"goal","id":"NAME-goal","title":"QUOTED","metadata":{"QUOTED":["QUOTED"]}}
 		{"type":"failure","id":"NAME-failure","title":"it broke","summary":"at QUOTED"}
