@@ -11,6 +11,7 @@ import (
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/gitstore"
+	"github.com/foldlog/foldlog/internal/moment"
 	"github.com/foldlog/foldlog/internal/storeapi"
 	"github.com/foldlog/foldlog/ledger/internal/gitops"
 	"github.com/foldlog/foldlog/ledger/internal/write"
@@ -19,7 +20,7 @@ import (
 // ForkSpec describes a branch to make.
 type ForkSpec struct {
 	Name string
-	At   string // an event, or a run for its end; empty is now
+	At   string // an event, a run for its end, or a date or time such as 2026-08-20; empty is now
 	Dir  string // a folder for its own worktree, so that it can be written to in parallel
 }
 
@@ -36,11 +37,21 @@ func (l *Ledger) Fork(ctx context.Context, spec ForkSpec) (branch gitstore.Branc
 	return branch, err
 }
 
-func at(g *fold.Graph, id string) (*fold.Graph, error) {
-	if id == "" {
+// at returns the graph as of an event, a run or a time. A time before the first event names none.
+func at(g *fold.Graph, name string) (*fold.Graph, error) {
+	if name == "" {
 		return g, nil
 	}
-	return g.At(id)
+	past, unknown := g.At(name)
+	end, isTime := moment.End(name)
+	if unknown == nil || !isTime {
+		return past, unknown
+	}
+	past = g.AtTime(end)
+	if past.Events() == 0 {
+		return nil, fmt.Errorf("an event as early as %s %w", name, ErrNotFound)
+	}
+	return past, nil
 }
 
 // Switch checks out another branch. What is recorded and not yet committed is
@@ -57,19 +68,25 @@ func (l *Ledger) Switch(ctx context.Context, branch string) error {
 	})
 }
 
-// GraphAt returns the graph just after an event, at the end of a run, or on a branch.
+// GraphAt returns the graph just after an event, at the end of a run, on a branch, or else at a date or time.
 func (l *Ledger) GraphAt(ctx context.Context, name string) (*fold.Graph, error) {
 	g, err := l.Graph(ctx)
 	if err != nil {
 		return nil, err
 	}
 	past, unknown := g.At(name)
-	if unknown == nil || l.Repo() == nil {
-		return past, unknown
+	if unknown == nil {
+		return past, nil
+	}
+	if l.Repo() == nil {
+		return at(g, name)
 	}
 	other, err := l.branchGraph(ctx, g, name)
 	if !errors.Is(err, ErrNotFound) {
 		return other, err
+	}
+	if _, isTime := moment.End(name); isTime {
+		return at(g, name)
 	}
 	branches, err := l.Repo().Branches()
 	if err != nil {

@@ -15,7 +15,7 @@ import (
 type Source struct {
 	URL    string // a git URL or a folder
 	Branch string // the remote's default, if empty
-	// At, if set, is an event or run: the agent is restored as of then, on a new branch.
+	// At, if set, is an event, a run, or a date or time: the agent is restored as of then, on a new branch.
 	At string
 	// Model, if set, rebinds the executor in a commit of its own.
 	Model string

@@ -934,9 +934,9 @@ export interface BranchesRequest {
 }
 
 export interface DiffRequest {
-  /** an event, a run or a branch */
+  /** an event, a run, a branch, or a date or time */
   from: string;
-  /** an event, a run or a branch */
+  /** an event, a run, a branch, or a date or time */
   to: string;
   run?: string | undefined;
   at?: string | undefined;
@@ -1328,7 +1328,7 @@ export abstract class Requests {
     return this.send("branches", "read", keys);
   }
 
-  /** Compare two events, runs or branches. */
+  /** Compare two events, runs, branches or times. */
   diff(keys: DiffRequest): Promise<Result> {
     return this.send("diff", "read", keys);
   }

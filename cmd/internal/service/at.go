@@ -2,12 +2,11 @@ package service
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/internal/moment"
 	"github.com/foldlog/foldlog/internal/remedy"
-	"github.com/foldlog/foldlog/ledger"
 	"github.com/foldlog/foldlog/lineage"
 	"github.com/foldlog/foldlog/memory"
 )
@@ -22,9 +21,8 @@ func graphAt(g *fold.Graph, at string) (*fold.Graph, time.Time, error) {
 	if unknown == nil {
 		return past, momentOf(g, past, at), nil
 	}
-	var end until
-	if end.UnmarshalText([]byte(at)) == nil {
-		return g.AtTime(time.Time(end)), time.Time(end), nil
+	if end, isTime := moment.End(at); isTime {
+		return g.AtTime(end), end, nil
 	}
 	if '0' <= at[0] && at[0] <= '9' {
 		unknown = remedy.Repeat(unknown, "give a date or a time in this form", "at", "2026-08-20T22:00:00Z")
@@ -39,20 +37,6 @@ func momentOf(g, past *fold.Graph, id string) time.Time {
 	}
 	last, _ := past.EventAt(past.Events())
 	return last.Time()
-}
-
-// eventAt turns a time into the id of the last event by then, and leaves an id as it is.
-func eventAt(g *fold.Graph, at string) (string, error) {
-	past, _, err := graphAt(g, at)
-	_, noID := g.At(at)
-	if err != nil || at == "" || noID == nil {
-		return at, err
-	}
-	last, exists := past.EventAt(past.Events())
-	if !exists {
-		return "", fmt.Errorf("an event as early as %s %w", at, ledger.ErrNotFound)
-	}
-	return last.EventID, nil
 }
 
 // rewind gives a read the graph and the memory of its scope.

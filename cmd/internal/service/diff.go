@@ -11,8 +11,8 @@ import (
 )
 
 type diff struct {
-	From string `key:"from,required" help:"an event, a run or a branch"`
-	To   string `key:"to,required" help:"an event, a run or a branch"`
+	From string `key:"from,required" help:"an event, a run, a branch, or a date or time"`
+	To   string `key:"to,required" help:"an event, a run, a branch, or a date or time"`
 }
 
 type difference struct {
@@ -22,7 +22,7 @@ type difference struct {
 }
 
 func (diff) about() About {
-	return reading(Stream, "diff FROM TO", "Compare two events, runs or branches", "main bolder")
+	return reading(Stream, "diff FROM TO", "Compare two events, runs, branches or times", "main bolder")
 }
 
 func (r diff) do(ctx context.Context, c *call) (difference, error) {

@@ -19,15 +19,7 @@ func (fork) about() About {
 }
 
 func (r fork) do(ctx context.Context, c *call) (gitstore.Branch, error) {
-	g, err := c.ledger.Graph(ctx)
-	if err != nil {
-		return gitstore.Branch{}, err
-	}
-	at, err := eventAt(g, r.At)
-	if err != nil {
-		return gitstore.Branch{}, err
-	}
-	return c.ledger.Fork(ctx, ledger.ForkSpec{Name: r.Name, At: at, Dir: r.Dir})
+	return c.ledger.Fork(ctx, ledger.ForkSpec{Name: r.Name, At: r.At, Dir: r.Dir})
 }
 
 func (fork) print(out *screen.Screen, b gitstore.Branch) { out.Line("%s", b.Name) }

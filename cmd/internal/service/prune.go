@@ -6,6 +6,7 @@ import (
 
 	"github.com/foldlog/foldlog/cmd/internal/screen"
 	"github.com/foldlog/foldlog/gitstore"
+	"github.com/foldlog/foldlog/internal/moment"
 )
 
 type prune struct {
@@ -18,7 +19,7 @@ func (prune) about() About {
 }
 
 func (r prune) do(ctx context.Context, c *call) ([]gitstore.Prunable, error) {
-	age, ok := parseAge(r.Age)
+	age, ok := moment.Age(r.Age)
 	if !ok {
 		return nil, Usage("%q is not an age such as 12h, 30d or 8w", r.Age)
 	}

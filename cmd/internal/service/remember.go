@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/foldlog/foldlog/cmd/internal/screen"
+	"github.com/foldlog/foldlog/internal/moment"
 	"github.com/foldlog/foldlog/memory"
 )
 
@@ -32,7 +33,7 @@ func (r remember) do(ctx context.Context, c *call) (memory.Receipt, error) {
 type deadline time.Time
 
 func (d *deadline) UnmarshalText(text []byte) error {
-	if span, ok := parseAge(string(text)); ok {
+	if span, ok := moment.Age(string(text)); ok {
 		*d = deadline(time.Now().Add(span))
 		return nil
 	}

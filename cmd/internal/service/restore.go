@@ -19,7 +19,7 @@ type restore struct {
 	URL    string `key:"url,required" help:"the agent's repo"`
 	Dir    string `key:"dir" help:"the folder to make"`
 	Model  string `key:"model" help:"bind the agent to this model"`
-	At     string `key:"at" help:"restore as of this event, or the end of this run (<ID>), on a new branch"`
+	At     string `key:"at" help:"restore as of this event, the end of this run, or this date or time (<WHEN>), on a new branch"`
 	Branch string `key:"branch" help:"the branch to restore; default the remote's"`
 }
 

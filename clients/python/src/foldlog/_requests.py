@@ -1974,10 +1974,10 @@ class Requests(ABC):
         run: str | None = None,
         at: str | None = None,
     ) -> Any:
-        """Compare two events, runs or branches.
+        """Compare two events, runs, branches or times.
 
-        :param from_: an event, a run or a branch
-        :param to: an event, a run or a branch
+        :param from_: an event, a run, a branch, or a date or time
+        :param to: an event, a run, a branch, or a date or time
         """
         _keys: dict[str, object] = {
             "from": from_,
