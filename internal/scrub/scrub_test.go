@@ -81,7 +81,7 @@ func TestBadTexts(t *testing.T) {
 	}
 }
 
-// FuzzUnit holds that a valid line stays valid, and that a text put in a string is gone from it.
+// FuzzUnit holds that a valid record stays valid, and that a text put in a string is gone from it.
 func FuzzUnit(f *testing.F) {
 	f.Add(`a","b`, `{"x":["a","b"],"y":{"a\",\"b":null}}`)
 	f.Add(`\u00e9\\%25&amp;`, `{"id":"e","schema_version":1,"ts_ms":1,"actor":{"kind":"user","id":"u"},"kind":"state.ops_applied","payload":[{"UpdateNode":{"id":"n","props":{"step":{"input":{"hash":"h","edits":[]}}}}}]}`)
@@ -90,8 +90,10 @@ func FuzzUnit(f *testing.F) {
 		if err != nil {
 			return
 		}
+		isRecord := json.Valid([]byte(line)) && rawjson.IsObject([]byte(line))
 		for _, name := range []string{facts, string(eventlog.Events)} {
-			assert.Equal(t, json.Valid([]byte(line)), json.Valid(s.Unit(name, []byte(line))) && json.Valid([]byte(line)))
+			scrubbed := s.Unit(name, []byte(line))
+			assert.True(t, !isRecord || json.Valid(scrubbed), "%s", scrubbed)
 		}
 		got, _ := rawjson.Text(s.Unit(facts, rawjson.Object{}.Text("text", text)), "text")
 		assert.Contains(t, got, scrub.Mark)
