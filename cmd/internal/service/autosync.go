@@ -87,6 +87,24 @@ func (c *call) catchUp(ctx context.Context) {
 	}
 }
 
+// fetchBranches looks for branches that other machines have made, if this call syncs, and reports whether it did.
+func (s *session) fetchBranches(repo *gitstore.Repo) bool {
+	patience := syncLimit
+	if !s.Sync {
+		patience = readPatience
+		if autosync.Of(repo).Mode() == autosync.Off {
+			return false
+		}
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	_, err := repo.Sync(ctx, gitstore.SyncOptions{ReceiveOnly: true})
+	if err != nil {
+		s.warn("the remote's branches could not be fetched: " + remedy.Line(err))
+	}
+	return err == nil
+}
+
 func isStale(last autosync.Outcome) bool {
 	return last.Error != "" || time.Since(time.UnixMilli(last.SyncedMS)).Abs() > freshFor
 }

@@ -31,6 +31,9 @@ func (s *session) repoDir() (string, error) {
 	}
 	defer repo.Close()
 	dir, err = repo.Worktree(context.Background(), s.boundBranch())
+	if errors.Is(err, ledger.ErrNotFound) && s.fetchBranches(repo) {
+		dir, err = repo.Worktree(context.Background(), s.boundBranch())
+	}
 	if errors.Is(err, ledger.ErrNotFound) {
 		status, _ := repo.Status()
 		err = remedy.Run(err, "make it", "foldlog", "fork", s.boundBranch(), "--branch", cmp.Or(status.Branch, "BRANCH"))
