@@ -192,7 +192,7 @@ func (b *builder) applyOp(op *envelope.Op, event, run uint32) bool {
 		record.Status = statusAfter(op, last.Status)
 		if record.Unmerged >= mergeEvery {
 			record.Unmerged = mergeEvery
-			merged := rawjson.Merge(b.props(head), changeOf(op.Type, op.Data))
+			merged := rawjson.Merge(props(b.Index, head), changeOf(op.Type, op.Data))
 			if len(data)+len(merged) < index.MaxText {
 				record.Unmerged, data = 0, slices.Concat(data, wholeFollows, merged)
 			}

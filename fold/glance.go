@@ -34,15 +34,18 @@ func (g *Graph) Glances(kind string) iter.Seq[Glance] { return newest(g, kind, g
 
 func (g *Graph) glance(change uint32) Glance {
 	op := g.t.Op(change)
-	glance := Glance{
-		ID: ID(g.text(op.Node)), Kind: g.text(op.Label), Stale: op.Flags&flagStale != 0, Tombstoned: op.Flags&flagTombstoned != 0,
+	return Glance{
+		ID: ID(g.text(op.Node)), Kind: g.text(op.Label), Status: statusOf(g.t.Index, change, op.Status),
+		Stale: op.Flags&flagStale != 0, Tombstoned: op.Flags&flagTombstoned != 0,
 	}
-	if op.Status == otherStatus {
-		glance.Status = Node{Props: clean(g.t.props(change))}.Status()
-	} else {
-		glance.Status = codedStatuses[op.Status]
+}
+
+// statusOf returns a node's status after a change that has this code.
+func statusOf(in records, change uint32, code uint8) Status {
+	if code == otherStatus {
+		return Node{Props: clean(props(in, change))}.Status()
 	}
-	return glance
+	return codedStatuses[code]
 }
 
 // An op keeps its node's status as a place in codedStatuses. Checkpoints hold

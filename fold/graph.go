@@ -122,7 +122,7 @@ func (g *Graph) Node(id ID) (Node, bool) {
 func (g *Graph) node(change uint32) Node {
 	op := g.t.Op(change)
 	n := Node{
-		ID: ID(g.text(op.Node)), Kind: g.text(op.Label), Props: clean(g.t.props(change)),
+		ID: ID(g.text(op.Node)), Kind: g.text(op.Label), Props: clean(props(g.t.Index, change)),
 		Stale: op.Flags&flagStale != 0, Tombstoned: op.Flags&flagTombstoned != 0, Artifacts: []Artifact{},
 	}
 	for i := g.head(op.Node, index.Artifacts); i > op.To; i = g.t.Op(i).Prev {

@@ -47,17 +47,19 @@ func (g *Graph) origin(event uint32) Origin {
 	}
 }
 
-// originOfOp returns the domain event that an op was paired with, or else the op's own event.
+func (g *Graph) originOfOp(op uint32) Origin { return g.origin(g.eventBehind(g.t.Index, op)) }
+
+// eventBehind returns the domain event that an op was paired with, or else the op's own event.
 // Unpaired ops in a run name the run's start as their cause, and that does not count as a pair.
-func (g *Graph) originOfOp(op uint32) Origin {
-	event := g.t.Op(op).Event
-	if cause := g.t.Event(event).Cause; cause != 0 {
-		kind := g.t.sourceOf(g.t.Event(cause)).kind
+func (g *Graph) eventBehind(in records, op uint32) uint32 {
+	event := in.Op(op).Event
+	if cause := in.Event(event).Cause; cause != 0 {
+		kind := g.t.sourceOf(in.Event(cause)).kind
 		if cause == event-1 && string(kind) != envelope.OpsApplied || envelope.Creates[string(kind)] != "" {
-			return g.origin(cause)
+			return cause
 		}
 	}
-	return g.origin(event)
+	return event
 }
 
 // Origin returns the event that first created a node.
@@ -156,9 +158,8 @@ func (g *Graph) count() totals {
 func (g *Graph) Touched(after int) (nodes []ID, relations []Relation) {
 	g.t.mu.RLock()
 	defer g.t.mu.RUnlock()
-	first := sort.Search(int(g.limit.Ops), func(i int) bool { return int(g.t.Op(uint32(i+1)).Event) > after })
 	seen := map[triple]bool{}
-	for i := uint32(first + 1); i <= g.limit.Ops; i++ {
+	for i := g.firstOpAfter(after); i <= g.limit.Ops; i++ {
 		op := g.t.Op(i)
 		key, isRelation := triple{from: op.Node}, envelope.OpType(op.Type).IsRelation()
 		if isRelation {
@@ -174,6 +175,10 @@ func (g *Graph) Touched(after int) (nodes []ID, relations []Relation) {
 		seen[key] = true
 	}
 	return nodes, relations
+}
+
+func (g *Graph) firstOpAfter(events int) uint32 {
+	return 1 + uint32(sort.Search(int(g.limit.Ops), func(i int) bool { return int(g.t.Op(uint32(i+1)).Event) > events }))
 }
 
 // Recent yields the ops that set a node's props or flags, newest first. Unlike

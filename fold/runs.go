@@ -117,20 +117,19 @@ func (g *Graph) OpenRuns() iter.Seq[Run] {
 
 // Made yields the ids of the nodes that a run created, in log order.
 func (g *Graph) Made(run ID) iter.Seq[ID] {
-	return each(g, func() (nodes []uint32) {
-		name := g.find(run)
-		for i := g.t.Head(name, index.Made); i != 0; {
-			op := g.t.Op(i)
-			if i <= g.limit.Ops && op.Node != name {
-				nodes = append(nodes, op.Node)
-			}
-			i = op.PrevRun
+	made := func() []uint32 { return madeIn[uint32](g.t.Index, g.find(run), g.limit.Ops) }
+	return each(g, made, func(name uint32) ID { return ID(g.text(name)) })
+}
+
+// madeIn lists the names on a run's Made list up to the op numbered limit. Only a node's first creation is on one.
+func madeIn[Name ~uint32](in records, run, limit uint32) (nodes []Name) {
+	for i := in.Head(run, index.Made); i != 0; {
+		op := in.Op(i)
+		if i <= limit && op.Node != run {
+			nodes = append(nodes, Name(op.Node))
 		}
-		slices.Reverse(nodes)
-		seen := map[uint32]bool{} // a node may be created again
-		return slices.DeleteFunc(nodes, func(node uint32) (again bool) {
-			again, seen[node] = seen[node], true
-			return again
-		})
-	}, func(name uint32) ID { return ID(g.text(name)) })
+		i = op.PrevRun
+	}
+	slices.Reverse(nodes)
+	return nodes
 }

@@ -86,43 +86,71 @@ func (t *tables) data(op uint32) []byte {
 	return data
 }
 
+// records is the index, or a reader of it.
+type records interface {
+	Event(i uint32) index.Event
+	Op(i uint32) index.Op
+	OpData(i uint32) []byte
+	Head(name uint32, list index.List) uint32
+}
+
 // props merges a node's props as of one of its changes.
-func (t *tables) props(change uint32) []byte {
-	op := t.Op(change)
+func props(in records, change uint32) []byte {
+	op := in.Op(change)
 	switch {
 	case op.To == change || op.Type == 0:
-		return t.OpData(change)
+		return in.OpData(change)
 	case op.Unmerged == 0:
-		_, whole, _ := bytes.Cut(t.OpData(change), wholeFollows)
+		_, whole, _ := bytes.Cut(in.OpData(change), wholeFollows)
 		return whole
 	}
-	return rawjson.Merge(t.props(op.Prev), changeOf(envelope.OpType(op.Type), t.OpData(change)))
+	return rawjson.Merge(props(in, op.Prev), changeOf(envelope.OpType(op.Type), in.OpData(change)))
 }
 
 type triple struct{ from, rel, to uint32 }
 
-// liveRelations lists, oldest first, the creations on a node's Out or In list
-// that are not deleted as of the op numbered limit.
-func (t *tables) liveRelations(node uint32, list index.List, limit uint32) (live []uint32) {
-	var deleted map[triple]bool
-	for i := t.Head(node, list); i != 0; {
-		op := t.Op(i)
-		key := (triple{op.Node, op.Label, op.To})
-		switch {
-		case i > limit:
-		case envelope.OpType(op.Type) == envelope.DeleteRelation:
-			if deleted == nil {
-				deleted = map[triple]bool{}
-			}
-			deleted[key] = true
-		case !deleted[key]:
-			live = append(live, i)
+// liveList goes down a node's Out or In list, by the creations that are not deleted as of the op numbered limit.
+type liveList struct {
+	in            records
+	list          index.List
+	limit, before uint32
+	deleted       map[triple]bool
+
+	number uint32 // of the creation that next came to
+	op     index.Op
+}
+
+func liveOn(in records, node uint32, list index.List, limit uint32) liveList {
+	return liveList{in: in, list: list, limit: limit, before: in.Head(node, list)}
+}
+
+func (l *liveList) next() bool {
+	for l.before != 0 {
+		l.number, l.op = l.before, l.in.Op(l.before)
+		l.before = l.op.Prev
+		if l.list == index.In {
+			l.before = l.op.PrevTo
 		}
-		i = op.Prev
-		if list == index.In {
-			i = op.PrevTo
+		key := triple{l.op.Node, l.op.Label, l.op.To}
+		switch {
+		case l.number > l.limit:
+		case envelope.OpType(l.op.Type) == envelope.DeleteRelation:
+			if l.deleted == nil {
+				l.deleted = map[triple]bool{}
+			}
+			l.deleted[key] = true
+		case l.deleted == nil || !l.deleted[key]:
+			return true
 		}
 	}
-	slices.Reverse(live)
-	return live
+	return false
+}
+
+// liveRelations lists the creations of a [liveList], oldest first.
+func (t *tables) liveRelations(node uint32, list index.List, limit uint32) (ops []uint32) {
+	for live := liveOn(t, node, list, limit); live.next(); {
+		ops = append(ops, live.number)
+	}
+	slices.Reverse(ops)
+	return ops
 }

@@ -4,68 +4,91 @@ import (
 	"slices"
 
 	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/internal/survey"
 )
 
-// counter builds a track record from nodes that come newest first.
-type counter struct {
-	TrackRecord
-	g       *fold.Graph
-	prices  Prices
-	settled []outcome
-	scores  *scoreReader
+// workload is the work that one track record counts.
+type workload struct {
+	digest
+	runs, openRuns int
+}
+
+func (t *workload) addRun(run survey.Run) {
+	t.runs++
+	if run.Open {
+		t.openRuns++
+	}
+}
+
+// split deals the work out to groups. Each has words of its own, so that it does not pay for those of the others.
+func (t *workload) split(s *scan, work *Work, keysOf grouping) map[string]*workload {
+	groups := map[string]*workload{}
+	into := func(node survey.Node, add func(group *workload)) {
+		for _, key := range keysOf(node) {
+			if groups[key] == nil {
+				groups[key] = &workload{digest: digest{words: new(lexicon)}}
+			}
+			add(groups[key])
+		}
+	}
+	own := func(group *workload, w word) word { return group.words.add(t.words.get(w)) }
+	for run := range work.runs(s) {
+		into(survey.Node{Ref: s.EventAt(run.Seq).Run, Kind: survey.Absent}, func(group *workload) { group.addRun(run) })
+	}
+	for _, patch := range t.patches {
+		into(s.Node(patch.ref), func(group *workload) {
+			row := patch
+			row.status = own(group, patch.status)
+			group.patches = append(group.patches, row)
+		})
+	}
+	for _, eval := range t.evals {
+		into(s.Node(eval.ref), func(group *workload) {
+			row := eval
+			row.status, row.series = own(group, eval.status), own(group, eval.series)
+			group.evals = append(group.evals, row)
+		})
+	}
+	for _, call := range t.calls {
+		into(s.Node(call.ref), func(group *workload) {
+			row := call
+			row.model = own(group, call.model)
+			group.calls = append(group.calls, row)
+		})
+	}
+	return groups
 }
 
 // outcome is how a patch ended.
 type outcome struct {
-	patch    fold.ID
+	patch    survey.Ref
 	promoted bool
 }
 
-func newCounter(g *fold.Graph, prices Prices) *counter {
-	empty := TrackRecord{Patches: map[fold.Status]int{}, Evals: map[fold.Status]int{}, Trend: []Period{}, Scores: []ScoreTrend{}}
-	return &counter{TrackRecord: empty, g: g, prices: prices, scores: newScoreReader(g)}
-}
-
-func (c *counter) addRun(run fold.Run) {
-	c.Runs++
-	if run.Finished == nil {
-		c.OpenRuns++
+func (t *workload) record(s *scan, prices Prices, span Span) TrackRecord {
+	r := TrackRecord{
+		Runs: t.runs, OpenRuns: t.openRuns, Trend: []Period{}, Scores: t.trends(s, span),
+		Patches: countStatuses(t.words, t.patches, func(row *patchRow) word { return row.status }),
+		Evals:   countStatuses(t.words, t.evals, func(row *evalRow) word { return row.status }),
 	}
-}
-
-func (c *counter) add(node fold.Node) {
-	switch node.Kind {
-	case fold.KindPatch:
-		c.addPatch(node)
-	case fold.KindEval:
-		c.Evals[node.Status()]++
-		c.scores.add(node)
-	case fold.KindModelCall:
-		c.Usage.add(node, c.prices)
+	r.Reverted = r.Patches[Reverted]
+	r.EvalPassRate = rate(r.Evals[fold.Passed], r.Evals[fold.Passed]+r.Evals[fold.Failed]+r.Evals[fold.Errored])
+	for _, call := range slices.Backward(t.calls) {
+		r.Usage.add(call, t.words, prices)
 	}
-}
-
-func (c *counter) addPatch(patch fold.Node) {
-	status := StatusOf(patch)
-	c.Patches[status]++
-	if status == Reverted {
-		c.Reverted++
+	settled := make([]outcome, 0, len(t.patches))
+	for _, patch := range t.patches {
+		status := fold.Status(t.words.get(patch.status))
+		switch {
+		case patch.supersedes && Undoes(s.g, s.id(patch.ref)) != "":
+			r.Undoing++
+		case status == fold.Promoted || status == fold.Rejected || status == Reverted:
+			settled = append(settled, outcome{patch.ref, status == fold.Promoted})
+		}
 	}
-	if Undoes(c.g, patch.ID) != "" {
-		c.Undoing++
-		return
-	}
-	if status == fold.Promoted || status == fold.Rejected || status == Reverted {
-		c.settled = append(c.settled, outcome{patch.ID, status == fold.Promoted})
-	}
-}
-
-func (c *counter) finish(span Span) TrackRecord {
-	slices.Reverse(c.settled)
 	promoted := 0
-	for stretch := range evenly(c.settled, max(1, min(5, len(c.settled)/5))) {
-		first, _ := c.g.Origin(stretch[0].patch)
-		last, _ := c.g.Origin(stretch[len(stretch)-1].patch)
+	for stretch := range evenly(settled, max(1, min(5, len(settled)/5))) {
+		first, last := s.Origin(stretch[0].patch), s.Origin(stretch[len(stretch)-1].patch)
 		p := Period{SinceMS: first.TimeMS, UntilMS: last.TimeMS, Patches: len(stretch)}
 		for _, patch := range stretch {
 			if patch.promoted {
@@ -73,14 +96,21 @@ func (c *counter) finish(span Span) TrackRecord {
 			}
 		}
 		promoted += p.Promoted
-		c.Trend = append(c.Trend, p)
+		r.Trend = append(r.Trend, p)
 	}
-	c.PromotionRate = rate(promoted, len(c.settled))
-	c.EvalPassRate = rate(c.Evals[fold.Passed], c.Evals[fold.Passed]+c.Evals[fold.Failed]+c.Evals[fold.Errored])
-	for _, series := range c.scores.finish(span) {
-		c.Scores = append(c.Scores, series.trend())
+	r.PromotionRate = rate(promoted, len(settled))
+	return r
+}
+
+func countStatuses[Row any](w *lexicon, rows []Row, statusOf func(*Row) word) map[fold.Status]int {
+	byWord, counts := map[word]int{}, map[fold.Status]int{}
+	for i := range rows {
+		byWord[statusOf(&rows[i])]++
 	}
-	return c.TrackRecord
+	for status, n := range byWord {
+		counts[fold.Status(w.get(status))] = n
+	}
+	return counts
 }
 
 func rate(part, whole int) *float64 {

@@ -109,7 +109,7 @@ func earlierMetric(g *fold.Graph, metric string, eval fold.Node, own []fold.Node
 		}
 		patch, _ := g.Node(TestedBy(g, other.ID))
 		undone := patch.Status() == fold.Rejected || StatusOf(patch) == Reverted
-		if !undone && (metric != "score" || seriesName(other) == seriesName(eval)) {
+		if !undone && (metric != "score" || measurementIn(other.Props).series() == measurementIn(eval.Props).series()) {
 			return value, true
 		}
 	}

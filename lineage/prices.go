@@ -104,12 +104,15 @@ func (prices Prices) of(model string) (best Price) {
 // Cost returns what a model call cost: what its caller gave, or else its tokens at
 // these prices. It is nil if the tokens, or a price that they need, are not known.
 func (prices Prices) Cost(call fold.Node) *float64 {
-	u := call.Usage()
+	return prices.costOf(call.Text("model"), call.Usage())
+}
+
+func (prices Prices) costOf(model string, u fold.Usage) *float64 {
 	fresh := u.InputTokens - u.CacheReadTokens - u.CacheWriteTokens
 	if u.Cost != nil || u == (fold.Usage{}) || fresh < 0 {
 		return u.Cost
 	}
-	p, cost := prices.of(call.Text("model")), 0.0
+	p, cost := prices.of(model), 0.0
 	for _, part := range [...]struct {
 		tokens int64
 		price  *float64

@@ -95,6 +95,8 @@ type Options struct {
 	StoryOnly bool
 	// NoUsage leaves Report.Usage nil, which spares a goal the reading of all its work.
 	NoUsage bool
+	// NoIncoming leaves Report.Incoming empty, so that most of a hub's neighbours are only counted. It implies StoryOnly.
+	NoIncoming bool
 	// Facts are those that bear on the story, oldest first: what its run taught, or the versions of its fact.
 	Facts []Fact
 	// Used looks up a fact that a node of the story says it used.
@@ -114,7 +116,10 @@ func (o Options) Why(g *fold.Graph, id fold.ID) (*Report, error) {
 	}
 	r := &Report{
 		Root: root, History: g.History(id), RelatedNodes: []fold.Node{}, all: o.All,
-		Incoming: slices.AppendSeq([]fold.Relation{}, g.In(id)), Outgoing: slices.AppendSeq([]fold.Relation{}, g.Out(id)),
+		Incoming: []fold.Relation{}, Outgoing: slices.AppendSeq([]fold.Relation{}, g.Out(id)),
+	}
+	if !o.NoIncoming {
+		r.Incoming = slices.AppendSeq(r.Incoming, g.In(id))
 	}
 	r.Origin = origin
 	if run, ok := g.Run(id); ok {
@@ -127,7 +132,7 @@ func (o Options) Why(g *fold.Graph, id fold.ID) (*Report, error) {
 	if root.Kind == kindFact && root.Text("title") == "" && len(r.brief.Title) > titleLimit { // a text, and no heading
 		r.brief.Title, r.brief.Details = "", []string{r.brief.Title}
 	}
-	if !o.StoryOnly {
+	if !o.StoryOnly && !o.NoIncoming {
 		w.relate(r)
 	}
 	r.Why, r.Effects = w.story(r), Effects(g, root)

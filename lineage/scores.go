@@ -1,12 +1,11 @@
 package lineage
 
 import (
-	"cmp"
 	"iter"
 	"slices"
 
 	"github.com/foldlog/foldlog/fold"
-	"github.com/foldlog/foldlog/internal/conditions"
+	"github.com/foldlog/foldlog/internal/survey"
 )
 
 // Series is the scores of one measurement, oldest first. Evals measure the same
@@ -32,111 +31,110 @@ type Score struct {
 
 // Scores returns the series of the work, the last measured first.
 func (w *Work) Scores() []Series {
-	r := newScoreReader(w.g)
-	for eval := range w.Newest(fold.KindEval) {
-		r.add(eval)
-	}
-	return r.finish(w.span)
-}
-
-// scoreReader makes series from evals that come newest first.
-type scoreReader struct {
-	g      *fold.Graph
-	series []Series
-	place  map[string]int
-	seen   map[tested]bool
-	oldest map[string]int // where in the log each series starts
-}
-
-// tested is a patch in a series.
-type tested struct {
-	series string
-	patch  fold.ID
-}
-
-func newScoreReader(g *fold.Graph) *scoreReader {
-	return &scoreReader{g: g, place: map[string]int{}, seen: map[tested]bool{}, oldest: map[string]int{}}
-}
-
-func seriesName(eval fold.Node) string {
-	metric := eval.Text("metadata", "metric")
-	if metric == "" {
-		return eval.Text("command")
-	}
-	return metric + " (" + eval.Text("command") + ")"
-}
-
-// read returns an eval's score, if it counts in its series.
-func (r *scoreReader) read(eval fold.Node, series string) (Score, bool) {
-	value, scored := conditions.Score(eval)
-	if !scored || !conditions.Counts(eval) {
-		return Score{}, false
-	}
-	id := TestedBy(r.g, eval.ID)
-	patch, _ := r.g.Glance(id)
-	if id != "" && (r.seen[tested{series, id}] || patch.Tombstoned || patch.Status == fold.Rejected) {
-		return Score{}, false
-	}
-	r.seen[tested{series, id}] = true
-	origin, _ := r.g.Origin(eval.ID)
-	r.oldest[series] = origin.Seq
-	return Score{Eval: eval.ID, Patch: id, Run: origin.RunID, Score: value, TimeMS: origin.TimeMS}, true
-}
-
-func (r *scoreReader) add(eval fold.Node) {
-	name := seriesName(eval)
-	score, counts := r.read(eval, name)
-	if !counts {
-		return
-	}
-	i, known := r.place[name]
-	if !known {
-		i, r.place[name] = len(r.series), len(r.series)
-		better := eval.Text("metadata", "better", cmp.Or(eval.Text("metadata", "metric"), "score"))
-		r.series = append(r.series, Series{Name: name, LowerIsBetter: better == "lower"})
-	}
-	r.series[i].Scores = append(r.series[i].Scores, score)
-}
-
-// finish puts the series in order, and compares each score with the one before.
-func (r *scoreReader) finish(span Span) []Series {
-	var earlier map[string]*float64
-	if !span.Since.IsZero() {
-		earlier = r.baselines()
-	}
-	for _, s := range r.series {
-		slices.Reverse(s.Scores)
-		before := earlier[s.Name]
-		for i := range s.Scores {
-			score := &s.Scores[i]
-			score.Before = before
-			score.Worse = before != nil && score.Score != *before && score.Score > *before == s.LowerIsBetter
-			before = new(score.Score)
+	var list []Series
+	s := scanOf(w.g)
+	for found := range chainsOf(w.digest(s)).series(s, w.span) {
+		series := Series{Name: found.name, LowerIsBetter: found.lowerIsBetter}
+		before := found.before
+		for _, eval := range found.evals {
+			origin := s.Origin(eval.ref)
+			series.Scores = append(series.Scores, Score{
+				Eval: s.id(eval.ref), Patch: s.id(eval.patch), Run: s.id(origin.Run), TimeMS: origin.TimeMS,
+				Before: before, Score: eval.score, Worse: found.worse(before, eval.score),
+			})
+			before = new(eval.score)
 		}
+		list = append(list, series)
 	}
-	return r.series
+	return list
 }
 
-// baselines reads back until each series has the score that preceded it.
-func (r *scoreReader) baselines() map[string]*float64 {
-	found := map[string]*float64{}
-	for eval := range r.g.Newest(fold.KindEval) {
-		if len(found) == len(r.series) {
-			break
-		}
-		name := seriesName(eval)
-		if found[name] != nil || r.oldest[name] == 0 {
+// series is a [Series] in the rows of a digest.
+type series struct {
+	name          string
+	lowerIsBetter bool
+	before        *float64 // the last score before the span
+	evals         []evalRow
+}
+
+func (s series) worse(before *float64, score float64) bool {
+	return before != nil && score != *before && score > *before == s.lowerIsBetter
+}
+
+// chains links each eval of a digest that counts to the one before it in its series. Evals are numbered from 1.
+type chains struct {
+	*digest
+	last     []uint32 // by series
+	previous []uint32 // by eval
+	count    int      // of the series
+}
+
+func chainsOf(d *digest) *chains {
+	c := &chains{digest: d, last: make([]uint32, len(d.words.ends)+1), previous: make([]uint32, len(d.evals)+1)}
+	for i, eval := range d.evals {
+		if !eval.counts {
 			continue
 		}
-		if origin, _ := r.g.Origin(eval.ID); origin.Seq >= r.oldest[name] {
-			continue
+		if c.last[eval.series] == 0 {
+			c.count++
 		}
-		score, counts := r.read(eval, name)
-		if counts {
-			found[name] = new(score.Score)
+		c.previous[i+1], c.last[eval.series] = c.last[eval.series], uint32(i+1)
+	}
+	return c
+}
+
+// series yields each series, the last measured first. Its evals last until the next.
+func (c *chains) series(s *scan, span Span) iter.Seq[series] {
+	return func(yield func(series) bool) {
+		var whole *chains
+		if !span.Since.IsZero() && c.count > 0 {
+			whole = chainsOf(wholeDigest(s))
+		}
+		var evals []evalRow
+		for i, newest := range slices.Backward(c.evals) {
+			if c.last[newest.series] != uint32(i+1) {
+				continue
+			}
+			evals = evals[:0]
+			for n := uint32(i + 1); n != 0; n = c.previous[n] {
+				evals = append(evals, c.evals[n-1])
+			}
+			found := series{name: c.words.get(newest.series), lowerIsBetter: newest.lowerIsBetter, evals: firstOfEachPatch(evals)}
+			slices.Reverse(found.evals)
+			if whole != nil {
+				found.before = whole.scoreBefore(s, found)
+			}
+			if !yield(found) {
+				return
+			}
 		}
 	}
-	return found
+}
+
+func firstOfEachPatch(evals []evalRow) []evalRow {
+	if len(evals) == 1 {
+		return evals
+	}
+	seen := make(map[survey.Ref]bool, len(evals))
+	return slices.DeleteFunc(evals, func(eval evalRow) (again bool) {
+		again, seen[eval.patch] = seen[eval.patch], eval.patch != 0
+		return again
+	})
+}
+
+// scoreBefore returns the score that a stretch of one of the series follows, or nil.
+func (c *chains) scoreBefore(s *scan, stretch series) *float64 {
+	told := map[survey.Ref]bool{}
+	for _, eval := range stretch.evals {
+		told[eval.patch] = eval.patch != 0
+	}
+	start := s.Origin(stretch.evals[0].ref).Seq
+	for n := c.last[c.words.find(stretch.name)]; n != 0; n = c.previous[n] {
+		if eval := c.evals[n-1]; !told[eval.patch] && s.Origin(eval.ref).Seq < start {
+			return new(eval.score)
+		}
+	}
+	return nil
 }
 
 // ScoreTrend is a [Series] in a few numbers.
@@ -151,19 +149,29 @@ type ScoreTrend struct {
 	Means []float64 `json:"means"`
 }
 
-func (s Series) trend() ScoreTrend {
-	t := ScoreTrend{Name: s.Name, LowerIsBetter: s.LowerIsBetter, Evals: len(s.Scores), First: s.Scores[0].Score, Last: s.Scores[len(s.Scores)-1].Score}
-	for stretch := range evenly(s.Scores, 5) {
-		sum := 0.0
-		for _, score := range stretch {
-			sum += score.Score
-			if score.Worse {
-				t.Regressions++
+func (d *digest) trends(s *scan, span Span) []ScoreTrend {
+	const stretches = 5
+	c := chainsOf(d)
+	trends, means := make([]ScoreTrend, 0, c.count), make([]float64, 0, min(len(d.evals), stretches*c.count))
+	for found := range c.series(s, span) {
+		evals, before, firstMean := found.evals, found.before, len(means)
+		t := ScoreTrend{Name: found.name, LowerIsBetter: found.lowerIsBetter, Evals: len(evals), First: evals[0].score, Last: evals[len(evals)-1].score}
+		for stretch := range evenly(evals, stretches) {
+			sum := 0.0
+			for i := range stretch {
+				score := &stretch[i].score
+				sum += *score
+				if found.worse(before, *score) {
+					t.Regressions++
+				}
+				before = score
 			}
+			means = append(means, sum/float64(len(stretch)))
 		}
-		t.Means = append(t.Means, sum/float64(len(stretch)))
+		t.Means = slices.Clip(means[firstMean:])
+		trends = append(trends, t)
 	}
-	return t
+	return trends
 }
 
 // evenly cuts a list into at most so many parts of about one size.

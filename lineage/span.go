@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/internal/survey"
 )
 
 // Span is a stretch of time, both ends included. A zero time leaves that end open.
@@ -21,61 +22,52 @@ func (s Span) holds(ms int64) bool {
 type Work struct {
 	g    *fold.Graph
 	span Span
-	// among has the only ids that need reading, by kind. It is nil if all do.
-	among map[string][]fold.ID
-	runs  iter.Seq[fold.Run]
-	// sketched is a kind of which [Sketches] will do.
-	sketched string
+	// before counts the events that precede the span.
+	before int
+	// among has the only nodes that need reading. It is nil if all do.
+	among []survey.Ref
+	// forGoal says that among has the only runs too.
+	forGoal bool
 }
 
 // WorkIn returns the work of a span. It reads no node that last changed before the span.
 func WorkIn(g *fold.Graph, span Span) *Work {
-	w := &Work{g: g, span: span, runs: g.Runs()}
-	if span.Since.IsZero() {
-		return w
-	}
-	before := g.EventsBefore(span.Since)
-	touched, _ := g.Touched(before)
-	w.keepTo(touched)
-	w.runs = func(yield func(fold.Run) bool) {
-		for run := range g.Runs() {
-			if run.Started.Seq <= before || !yield(run) {
-				return
-			}
-		}
+	w := &Work{g: g, span: span}
+	if !span.Since.IsZero() {
+		w.before = g.EventsBefore(span.Since)
+		w.among = append([]survey.Ref{}, survey.Of(g).Touched(w.before)...)
 	}
 	return w
-}
-
-// workForGoal returns the work of a span that is for a goal.
-func workForGoal(goals *Goals, goal fold.ID, span Span) (*Work, error) {
-	ids, err := goals.workFor(goal)
-	w := &Work{g: goals.g, span: span}
-	w.keepTo(ids)
-	w.runs = func(yield func(fold.Run) bool) {
-		for _, id := range ids {
-			run, isRun := w.g.Run(id)
-			if isRun && !yield(run) {
-				return
-			}
-		}
-	}
-	return w, err
-}
-
-func (w *Work) keepTo(ids []fold.ID) {
-	w.among = map[string][]fold.ID{}
-	for _, id := range ids {
-		kind, _ := w.g.Kind(id)
-		w.among[kind] = append(w.among[kind], id)
-	}
 }
 
 // Runs yields the runs.
 func (w *Work) Runs() iter.Seq[fold.Run] {
 	return func(yield func(fold.Run) bool) {
-		for run := range w.runs {
-			if w.span.holds(run.Started.TimeMS) && !yield(run) {
+		s := scanOf(w.g)
+		for started := range w.runs(s) {
+			run, _ := w.g.Run(s.id(s.EventAt(started.Seq).Run))
+			if !yield(run) {
+				return
+			}
+		}
+	}
+}
+
+func (w *Work) runs(s *scan) iter.Seq[survey.Run] {
+	return func(yield func(survey.Run) bool) {
+		take := func(run survey.Run) bool {
+			return w.span != (Span{}) && !w.span.holds(s.EventAt(run.Seq).TimeMS) || yield(run)
+		}
+		if w.forGoal {
+			for _, ref := range w.among {
+				if run := s.Run(ref); run.Seq != 0 && !take(run) {
+					return
+				}
+			}
+			return
+		}
+		for run := range s.Runs() {
+			if run.Seq <= w.before || !take(run) {
 				return
 			}
 		}
@@ -85,8 +77,28 @@ func (w *Work) Runs() iter.Seq[fold.Run] {
 // Newest yields the nodes of a kind, the last made first.
 func (w *Work) Newest(kind string) iter.Seq[fold.Node] {
 	return func(yield func(fold.Node) bool) {
-		for node := range w.candidates(kind) {
-			if node.Tombstoned || w.span != (Span{}) && !w.span.holds(dateOf(w.g, node)) {
+		s := scanOf(w.g)
+		for found := range w.newest(s, s.Find(kind)) {
+			node, _ := w.g.Node(s.id(found.Ref))
+			if !yield(node) {
+				return
+			}
+		}
+	}
+}
+
+// digest returns that of the work.
+func (w *Work) digest(s *scan) *digest {
+	if w.among == nil && w.span == (Span{}) {
+		return wholeDigest(s)
+	}
+	return digestOf(s, w.newest(s, s.patch, s.eval, s.modelCall))
+}
+
+func (w *Work) newest(s *scan, kinds ...survey.Ref) iter.Seq[survey.Node] {
+	return func(yield func(survey.Node) bool) {
+		for node := range w.candidates(s, kinds) {
+			if node.Tombstoned || w.span != (Span{}) && !w.span.holds(s.date(node)) {
 				continue
 			}
 			if !yield(node) {
@@ -96,34 +108,26 @@ func (w *Work) Newest(kind string) iter.Seq[fold.Node] {
 	}
 }
 
-func (w *Work) candidates(kind string) iter.Seq[fold.Node] {
-	if w.among == nil && kind == w.sketched && kind != "" {
-		return Sketches(w.g, kind)
-	}
+func (w *Work) candidates(s *scan, kinds []survey.Ref) iter.Seq[survey.Node] {
 	if w.among == nil {
-		return w.g.Newest(kind)
+		return s.Newest(kinds...)
 	}
-	ids, made := slices.Clone(w.among[kind]), map[fold.ID]int{}
-	for _, id := range ids {
-		origin, _ := w.g.Origin(id)
-		made[id] = origin.Seq
+	type made struct {
+		node survey.Node
+		seq  int
 	}
-	slices.SortStableFunc(ids, func(a, b fold.ID) int { return made[a] - made[b] })
-	return func(yield func(fold.Node) bool) {
-		for _, id := range slices.Backward(ids) {
-			node, _ := w.g.Node(id)
-			if !yield(node) {
+	var nodes []made
+	for _, ref := range w.among {
+		if node := s.Node(ref); slices.Contains(kinds, node.Kind) {
+			nodes = append(nodes, made{node, s.Origin(ref).Seq})
+		}
+	}
+	slices.SortStableFunc(nodes, func(a, b made) int { return a.seq - b.seq })
+	return func(yield func(survey.Node) bool) {
+		for _, m := range slices.Backward(nodes) {
+			if !yield(m.node) {
 				return
 			}
 		}
 	}
-}
-
-// dateOf returns the time that a node belongs to.
-func dateOf(g *fold.Graph, node fold.Node) int64 {
-	if node.Kind == fold.KindPatch {
-		return Settled(g, node).TimeMS
-	}
-	origin, _ := g.Origin(node.ID)
-	return origin.TimeMS
 }

@@ -1,7 +1,6 @@
 package lineage
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/internal/survey"
 )
 
 // TrackRecord says how an agent's work has gone.
@@ -65,6 +65,7 @@ func Stats(g *fold.Graph, goal fold.ID) (TrackRecord, error) {
 // Stats returns the track record with these options.
 func (o StatsOptions) Stats(g *fold.Graph) (TrackRecord, error) {
 	goals := GoalsIn(g)
+	s := goals.begin()
 	keysOf, err := groupingBy(o.By, goals)
 	if err != nil {
 		return TrackRecord{}, err
@@ -73,34 +74,14 @@ func (o StatsOptions) Stats(g *fold.Graph) (TrackRecord, error) {
 	if err != nil {
 		return TrackRecord{}, err
 	}
-	work.sketched = fold.KindPatch
-	whole, groups := newCounter(g, o.Prices), map[string]*counter{}
-	countersOf := func(node fold.Node) []*counter {
-		counters := []*counter{whole}
-		for _, key := range keysOf(node) {
-			if groups[key] == nil {
-				groups[key] = newCounter(g, o.Prices)
-			}
-			counters = append(counters, groups[key])
-		}
-		return counters
+	whole := &workload{digest: *work.digest(s)}
+	for run := range work.runs(s) {
+		whole.addRun(run)
 	}
-	for run := range work.Runs() {
-		for _, c := range countersOf(fold.Node{ID: run.ID, Kind: fold.KindRun}) {
-			c.addRun(run)
-		}
-	}
-	for _, kind := range [...]string{fold.KindPatch, fold.KindEval, fold.KindModelCall} {
-		for node := range work.Newest(kind) {
-			for _, c := range countersOf(node) {
-				c.add(node)
-			}
-		}
-	}
-	t := whole.finish(o.Span)
+	t := whole.record(s, o.Prices, o.Span)
 	t.Goal = o.Goal
 	if o.By != "" {
-		t.Groups = o.groups(groups)
+		t.Groups = o.groups(s, whole.split(s, work, keysOf))
 	}
 	return t, g.Err()
 }
@@ -112,13 +93,14 @@ func (o StatsOptions) work(goals *Goals) (*Work, error) {
 	if o.Goal == "" {
 		return WorkIn(goals.g, o.Span), nil
 	}
-	return workForGoal(goals, o.Goal, o.Span)
+	refs, err := goals.workFor(o.Goal)
+	return &Work{g: goals.g, span: o.Span, among: append([]survey.Ref{}, refs...), forGoal: true}, err
 }
 
-func (o StatsOptions) groups(counters map[string]*counter) []Group {
+func (o StatsOptions) groups(s *scan, workloads map[string]*workload) []Group {
 	groups := []Group{}
-	for _, key := range slices.Sorted(maps.Keys(counters)) {
-		group := Group{key, counters[key].finish(Span{})}
+	for _, key := range slices.Sorted(maps.Keys(workloads)) {
+		group := Group{key, workloads[key].record(s, o.Prices, Span{})}
 		group.Goal = o.Goal
 		if o.By == "goal" {
 			group.Goal = fold.ID(key)
@@ -128,61 +110,60 @@ func (o StatsOptions) groups(counters map[string]*counter) []Group {
 	return groups
 }
 
-// grouping returns the keys of the groups that a node counts in. Of a run it is given only the id and the kind.
-type grouping func(fold.Node) []string
+// grouping returns the keys of the groups that a node counts in. Of a run it is given only the Ref, and its Kind is Absent.
+type grouping func(survey.Node) []string
 
 func groupingBy(name string, goals *Goals) (grouping, error) {
 	switch name {
 	case "":
-		return func(fold.Node) []string { return nil }, nil
+		return nil, nil
 	case "goal":
 		return byGoal(goals), nil
 	case "model":
-		return byModel(goals.g), nil
+		return byModel(goals.s), nil
 	case "day":
-		return byDay(goals.g), nil
+		return byDay(goals.s), nil
 	}
 	return nil, fmt.Errorf("%w grouping %.40q: use goal, model or day", eventlog.ErrInvalid, name)
 }
 
 func byGoal(goals *Goals) grouping {
-	return func(node fold.Node) (keys []string) {
-		for _, goal := range goals.all(node.ID) {
+	return func(node survey.Node) (keys []string) {
+		for _, goal := range goals.all(node.Ref) {
 			keys = append(keys, string(goal))
 		}
 		return orNone(keys)
 	}
 }
 
-func byModel(g *fold.Graph) grouping {
-	called := map[fold.ID][]string{"": nil}
-	return func(node fold.Node) []string {
-		if node.Kind == fold.KindModelCall {
-			return []string{node.Text("model")}
+func byModel(s *scan) grouping {
+	called := map[survey.Ref][]string{0: nil}
+	return func(node survey.Node) []string {
+		if node.Kind == s.modelCall {
+			return []string{s.with(node, "model").Text("model")}
 		}
-		run := node.ID
-		if node.Kind != fold.KindRun {
-			origin, _ := g.Origin(node.ID)
-			run = origin.RunID
+		run := node.Ref
+		if node.Kind != survey.Absent {
+			run = s.Origin(node.Ref).Run
 		}
 		models, known := called[run]
-		if known {
-			return orNone(models)
-		}
-		for call := range madeOfKind(g, run, fold.KindModelCall) {
-			if !call.Tombstoned && !slices.Contains(models, call.Text("model")) {
-				models = append(models, call.Text("model"))
+		if !known {
+			d := s.calls(s.Made(run))
+			for _, call := range d.calls {
+				models = appendNew(models, d.words.get(call.model))
 			}
+			called[run] = models
 		}
-		called[run] = models
 		return orNone(models)
 	}
 }
 
-func byDay(g *fold.Graph) grouping {
-	return func(node fold.Node) []string {
-		run, _ := g.Run(node.ID)
-		ms := cmp.Or(run.Started.TimeMS, dateOf(g, node))
+func byDay(s *scan) grouping {
+	return func(node survey.Node) []string {
+		ms := s.EventAt(s.Run(node.Ref).Seq).TimeMS
+		if ms == 0 {
+			ms = s.date(node)
+		}
 		return []string{time.UnixMilli(ms).UTC().Format(time.DateOnly)}
 	}
 }

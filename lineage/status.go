@@ -33,8 +33,11 @@ func sketch(g *fold.Graph, glance fold.Glance) fold.Node {
 		node, _ := g.Node(glance.ID)
 		return node
 	}
-	props := make(rawjson.Object, 0, 32).Text("status", string(glance.Status))
-	return fold.Node{ID: glance.ID, Kind: glance.Kind, Props: []byte(props), Stale: glance.Stale, Tombstoned: glance.Tombstoned}
+	return fold.Node{ID: glance.ID, Kind: glance.Kind, Props: statusProps(glance.Status), Stale: glance.Stale, Tombstoned: glance.Tombstoned}
+}
+
+func statusProps(status fold.Status) []byte {
+	return make(rawjson.Object, 0, 32).Text("status", string(status))
 }
 
 // Sketches is [fold.Graph.Newest] for a caller that needs only ids, kinds, flags and [StatusOf].

@@ -18,11 +18,12 @@ type Usage struct {
 	UnpricedCalls int     `json:"unpriced_calls"`
 }
 
-func (u *Usage) add(call fold.Node, prices Prices) {
-	if call.Tombstoned {
-		return
+func (u *Usage) add(call callRow, w *lexicon, prices Prices) {
+	used := fold.Usage{InputTokens: call.input, OutputTokens: call.output, CacheReadTokens: call.cacheRead, CacheWriteTokens: call.cacheWrite}
+	cost := &call.cost
+	if call.cost < 0 {
+		cost = prices.costOf(w.get(call.model), used)
 	}
-	used, cost := call.Usage(), prices.Cost(call)
 	u.Calls++
 	u.InputTokens += used.InputTokens
 	u.OutputTokens += used.OutputTokens
@@ -41,29 +42,25 @@ func (u *Usage) add(call fold.Node, prices Prices) {
 
 // UsageOf sums the model calls of a run, or of the work for a goal.
 func UsageOf(g *fold.Graph, id fold.ID, prices Prices) (u Usage) {
-	kind, _ := g.Kind(id)
-	if kind != fold.KindGoal {
-		for call := range madeOfKind(g, id, fold.KindModelCall) {
-			u.add(call, prices)
-		}
-		return u
-	}
 	if !hasAny(g, fold.KindModelCall) {
 		return u
 	}
-	work, _ := GoalsIn(g).workFor(id)
-	for _, id := range work {
-		kind, _ := g.Kind(id)
-		if kind == fold.KindModelCall {
-			call, _ := g.Node(id)
-			u.add(call, prices)
-		}
+	goals := GoalsIn(g)
+	s := goals.begin()
+	node := s.Node(s.Find(string(id)))
+	work := s.Made(node.Ref)
+	if node.Kind == s.goal {
+		work, _ = goals.workFor(id)
+	}
+	d := s.calls(work)
+	for _, call := range d.calls {
+		u.add(call, d.words, prices)
 	}
 	return u
 }
 
 func hasAny(g *fold.Graph, kind string) bool {
-	for range g.Newest(kind) {
+	for range g.Glances(kind) {
 		return true
 	}
 	return false

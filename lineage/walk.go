@@ -41,6 +41,7 @@ type link struct {
 	incoming  bool
 	section   string
 	leaf      bool // name the node, but do not go on from it
+	unlisted  int  // how many more links of a crowd it stands for
 }
 
 // passive gives the wording of a relation when it is followed backwards.
@@ -122,7 +123,7 @@ func (w *walker) sketch(id fold.ID) fold.Node {
 }
 
 func (w *walker) story(r *Report) []Section {
-	links := w.links(r.Root, slices.Values(r.Incoming), true)
+	links := w.rootLinks(r)
 	if r.Run != nil {
 		// The heading names the run, so its edges need no line of their own.
 		links = slices.DeleteFunc(links, func(l link) bool {
@@ -237,7 +238,7 @@ func (w *walker) links(node fold.Node, incoming iter.Seq[fold.Relation], root bo
 func (w *walker) choose(links []link) (b Subtree) {
 	type group struct{ role, kind string }
 	members, seen := map[group][]link{}, make(map[link]bool, len(links))
-	statuses := map[group]map[fold.Status]int{}
+	statuses, totals := map[group]map[fold.Status]int{}, map[group]int{}
 	var order []group
 	for _, l := range links {
 		if seen[l] {
@@ -250,8 +251,9 @@ func (w *walker) choose(links []link) (b Subtree) {
 			order, statuses[key] = append(order, key), map[fold.Status]int{}
 		}
 		if status := StatusOf(node); status != "" {
-			statuses[key][status]++
+			statuses[key][status] += 1 + l.unlisted
 		}
+		totals[key] += 1 + l.unlisted
 		members[key] = append(members[key], l)
 	}
 	b.Steps = []Step{}
@@ -259,7 +261,7 @@ func (w *walker) choose(links []link) (b Subtree) {
 		list := members[key]
 		crowd := len(list) > crowded && !w.opts.All && key.role != roleHeld
 		if crowd {
-			c := Crowd{Role: key.role, Kind: key.kind, Total: len(list), Statuses: statuses[key], Omitted: len(list) - newestFew}
+			c := Crowd{Role: key.role, Kind: key.kind, Total: totals[key], Statuses: statuses[key], Omitted: totals[key] - newestFew}
 			b.Crowds, list = append(b.Crowds, c), list[len(list)-newestFew:]
 		}
 		for _, l := range list {

@@ -27,6 +27,8 @@ type Lineage struct {
 	NoFacts bool
 	// NoUsage leaves the sum of the model calls out.
 	NoUsage bool
+	// Incoming keeps the relations to the node in a result that is only printed.
+	Incoming bool
 }
 
 func (Lineage) about() About {
@@ -42,6 +44,7 @@ func (r Lineage) do(ctx context.Context, c *call) (*lineage.Report, error) {
 		return nil, err
 	}
 	opts.Depth, opts.All, opts.StoryOnly, opts.NoUsage = r.Depth, r.All, c.scope.Printed, r.NoUsage
+	opts.NoIncoming = c.scope.Printed && !r.Markdown && !r.Incoming
 	return opts.Why(c.graph, id)
 }
 

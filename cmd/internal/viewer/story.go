@@ -57,7 +57,7 @@ func (v *view) report(ctx context.Context, g *fold.Graph, id fold.ID, opts linea
 	run, _ := g.Run(id)
 	noFacts := v.opts.At != "" || run.Finished == nil && g != v.g
 	kind, _ := g.Kind(id) // a goal's usage is in its track record, which is worked out once
-	return service.Do(ctx, v.on(g), service.Lineage{ID: id, Depth: opts.Depth, All: opts.All, NoFacts: noFacts, NoUsage: kind == fold.KindGoal})
+	return service.Do(ctx, v.on(g), service.Lineage{ID: id, Depth: opts.Depth, All: opts.All, NoFacts: noFacts, NoUsage: kind == fold.KindGoal, Incoming: true})
 }
 
 // tell returns a node's story in a graph, or nil if the node is not in it.

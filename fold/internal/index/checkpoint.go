@@ -2,6 +2,7 @@ package index
 
 import (
 	"errors"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +16,7 @@ import (
 type checkpoint struct {
 	dir       string
 	layers    []*fileLayer
+	bottom    atomic.Uint64 // the id of the layer-0 that the index was opened with, or has written since
 	discarded atomic.Bool
 }
 
@@ -65,6 +67,7 @@ func Open(dir string, usable func(state []byte) bool) (*Index, []byte) {
 		lower[i] = l
 	}
 	ix.lower.Store(&lower)
+	c.bottom.Store(c.layers[0].ID)
 	ix.top.base = c.layers[keep-1].End
 	return ix, c.layers[keep-1].state
 }
@@ -97,13 +100,17 @@ func (ix *Index) Save(state []byte) error {
 	if err != nil {
 		return err
 	}
-	if err = errors.Join(writeLayer(temp, top, parent, state), temp.Close()); err == nil {
+	id := rand.Uint64()
+	if err = errors.Join(writeLayer(temp, top, id, parent, state), temp.Close()); err == nil {
 		// Removing the old layer first avoids the flush that ext4 forces on a rename over a file.
 		c.removeFrom(keep)
 		err = os.Rename(temp.Name(), c.path(keep))
 	}
 	if err != nil {
 		return errors.Join(err, os.Remove(temp.Name()))
+	}
+	if keep == 0 {
+		c.bottom.Store(id)
 	}
 	return nil
 }

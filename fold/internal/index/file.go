@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"maps"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -98,9 +97,9 @@ func (f *fileLayer) movedAt(i int) movedName {
 	return readRecord[movedName](&f.pageReader, f.Moved, uint64(i))
 }
 
-func writeLayer(w io.Writer, m *memoryLayer, parent uint64, state []byte) error {
+func writeLayer(w io.Writer, m *memoryLayer, id, parent uint64, state []byte) error {
 	h := header{
-		Version: layerVersion, ID: rand.Uint64(), Parent: parent, Start: m.base, End: m.end(),
+		Version: layerVersion, ID: id, Parent: parent, Start: m.base, End: m.end(),
 		EventSlots: uint64(len(m.eventIDs.slots)), NameSlots: uint64(len(m.nameIDs.slots)),
 		MovedCount: uint64(len(m.movedHeads)), StateSize: uint64(len(state)),
 	}
@@ -171,6 +170,7 @@ func (f *fileLayer) readHeader() error {
 		return errBadLayer
 	}
 	f.salt, f.groups = uint32(f.ID), make([]atomic.Pointer[pageGroup], body/pageBytes/groupPages+1)
+	f.size = uint64(body) / pageBytes * pagePayload
 	f.state = make([]byte, f.StateSize)
 	f.read(f.State, f.state)
 	if f.damaged.Load() {

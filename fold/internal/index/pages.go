@@ -5,6 +5,7 @@ import (
 	"hash/crc32"
 	"io"
 	"os"
+	"slices"
 	"sync/atomic"
 	"unsafe"
 )
@@ -63,6 +64,7 @@ func (p *pageWriter) close() error {
 type pageReader struct {
 	file    *os.File
 	salt    uint32
+	size    uint64 // of all the payload
 	groups  []atomic.Pointer[pageGroup]
 	loaded  atomic.Int64 // how many times a page was read
 	damaged atomic.Bool
@@ -90,7 +92,7 @@ func (p *pageReader) page(number uint64) []byte {
 	if page == nil {
 		page = new([pageBytes]byte)
 		_, err := p.file.ReadAt(page[:], int64(number*pageBytes))
-		if err != nil || binary.LittleEndian.Uint32(page[pagePayload:]) != pageSum(p.salt, number, page[:pagePayload]) {
+		if err != nil || !p.sound(number, page[:]) {
 			return nil
 		}
 		slot.Store(page)
@@ -120,9 +122,32 @@ func (p *pageReader) read(offset uint64, into []byte) {
 	}
 }
 
+// readThrough is read for many pages at once, which it passes through scratch and does not keep.
+// It reports whether they were sound.
+func (p *pageReader) readThrough(offset uint64, into []byte, scratch *[]byte) bool {
+	number, within := offset/pagePayload, int(offset%pagePayload)
+	size := (within + len(into) + pagePayload - 1) / pagePayload * pageBytes
+	*scratch = slices.Grow((*scratch)[:0], size)[:size]
+	if _, err := p.file.ReadAt(*scratch, int64(number*pageBytes)); err != nil {
+		return false
+	}
+	for page := range slices.Chunk(*scratch, pageBytes) {
+		if !p.sound(number, page) {
+			return false
+		}
+		into = into[copy(into, page[within:pagePayload]):]
+		number, within = number+1, 0
+	}
+	return true
+}
+
+func (p *pageReader) sound(number uint64, page []byte) bool {
+	return binary.LittleEndian.Uint32(page[pagePayload:]) == pageSum(p.salt, number, page[:pagePayload])
+}
+
 // record is what can be stored as its bytes in memory: it holds no pointers.
 type record interface {
-	Event | Mark | Op | name | movedName | uint64
+	Event | Mark | Op | name | movedName | uint64 | byte
 }
 
 func bytesOf[T record](records []T) []byte {

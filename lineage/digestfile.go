@@ -1,0 +1,39 @@
+package lineage
+
+import (
+	"unsafe"
+)
+
+// digestVersion changes whenever the rows of a digest, or what they are worked out from, change.
+const digestVersion = 1
+
+// encode returns the digest's lists, each as it lies in memory.
+func (d *digest) encode() [][]byte {
+	return [][]byte{bytesOf(d.patches), bytesOf(d.evals), bytesOf(d.calls), bytesOf(d.words.ends), bytesOf(d.words.slots), d.words.text}
+}
+
+// decodeDigest reverses encode, and takes over the memory of the parts.
+func decodeDigest(parts [][]byte) (*digest, bool) {
+	if len(parts) != 6 {
+		return nil, false
+	}
+	return &digest{
+		patches: listOf[patchRow](parts[0]), evals: listOf[evalRow](parts[1]), calls: listOf[callRow](parts[2]),
+		words: &lexicon{ends: listOf[uint32](parts[3]), slots: listOf[word](parts[4]), text: parts[5]},
+	}, true
+}
+
+// stored is what holds no pointers.
+type stored interface {
+	patchRow | evalRow | callRow | word | uint32
+}
+
+func bytesOf[T stored](list []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(list))), uintptr(len(list))*unsafe.Sizeof(*new(T)))
+}
+
+// listOf reverses bytesOf. The room behind the bytes becomes room behind the list.
+func listOf[T stored](b []byte) []T {
+	size := int(unsafe.Sizeof(*new(T)))
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), cap(b)/size)[:len(b)/size]
+}
