@@ -76,7 +76,7 @@ func (d *draft) raw(key string, value []byte) {
 
 func (d *draft) text(key, value string) {
 	if d.fits(len(value)) {
-		d.raw(key, rawjson.AppendString(nil, value))
+		d.raw(key, rawjson.AppendString(make([]byte, 0, len(value)+16), value))
 	}
 }
 

@@ -51,7 +51,7 @@ type Op struct {
 // JSON encodes the op.
 func (op Op) JSON() rawjson.Object {
 	shape := &opShapes[op.Type]
-	fields := rawjson.Object{}.Text(shape.id, string(op.ID))
+	fields := make(rawjson.Object, 0, len(op.ID)+len(op.Label)+len(op.To)+len(op.Data)+64).Text(shape.id, string(op.ID))
 	if shape.label != "" {
 		fields = fields.Text(shape.label, string(op.Label))
 	}

@@ -10,7 +10,7 @@ import (
 
 // hidden reports a rune that moves the cursor, starts a line or reorders what follows.
 func hidden(r rune) bool {
-	return unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+	return unicode.IsControl(r) || r >= utf8.RuneSelf && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
 // HasControl reports whether Escape would change s.

@@ -11,6 +11,9 @@ import (
 // Clean returns a compact copy of a valid value that every parser reads alike:
 // the last of duplicate keys wins, and broken text becomes U+FFFD.
 func Clean(b []byte) []byte {
+	if isTidy(b, tidyDepth) {
+		return bytes.Clone(b)
+	}
 	var c cleaner
 	return c.value(make([]byte, 0, len(b)), bytes.TrimSpace(b))
 }
@@ -19,6 +22,9 @@ func Clean(b []byte) []byte {
 // what readers reject or disagree on: deep nesting, duplicate keys and numbers
 // beyond float64.
 func Strict(b []byte, depth int) ([]byte, error) {
+	if isTidy(b, depth) {
+		return bytes.Clone(b), nil
+	}
 	if err := Validate(b, depth); err != nil {
 		return nil, err
 	}
@@ -64,7 +70,7 @@ func (c *cleaner) value(dst, b []byte) []byte {
 		}
 	case 't', 'f', 'n':
 	default:
-		if len(b) > 300 || bytes.ContainsAny(b, "eE") {
+		if mayOverflow(b) {
 			if _, err := strconv.ParseFloat(string(b), 64); err != nil {
 				c.ambiguous = fmt.Errorf("the number %.40s is beyond float64", b)
 			}

@@ -34,6 +34,7 @@ func FuzzAgainstStandardLibrary(f *testing.F) {
 	for _, seed := range []string{
 		` { "a" : {"b":[1, -0.5e+3, null]}, "" : true, "a":{"c":2} } `, `"eight by\u00e9tes \ud83d\ude00 \ud83d \n"`,
 		"\"long enough é \xff\u2028\"", "\"a raw \t tab inside\"", `01`, `1.`, `-`, `[1,]`, `{"a"}`, `"\u12G4"`, `tru`, ``, `1 2`,
+		`{"a":[1,{},"é\n\"",true],"b":{"a":null}}`, `{"a":1,"b":2,"a":3}`, `["\/"]`, "[\"\u0085\"]", `[1e999]`, `{"a":1]`, `[[[[]]]]`,
 	} {
 		f.Add([]byte(seed), []byte(`{"a":{"b":null}}`))
 	}
@@ -41,6 +42,12 @@ func FuzzAgainstStandardLibrary(f *testing.F) {
 		require.Equal(t, string([]rune(string(a))), decode(t, AppendString(nil, a)))
 		const standardDepth = 10_000
 		require.Equal(t, json.Valid(a), Validate(a, standardDepth) == nil)
+		if isTidy(a, 3) {
+			var slow cleaner
+			require.NoError(t, Validate(a, 3))
+			require.Equal(t, a, slow.value(nil, a))
+			require.NoError(t, slow.ambiguous)
+		}
 		if Validate(a, 100) != nil {
 			return
 		}

@@ -11,10 +11,7 @@ func Unquote(quoted []byte) (text []byte, exact bool) {
 	s := quoted[1 : len(quoted)-1]
 	text, exact = make([]byte, 0, len(s)), true
 	for len(s) > 0 {
-		plain := 0
-		for plain < len(s) && s[plain] < utf8.RuneSelf && s[plain] != '\\' {
-			plain++
-		}
+		plain := plainPrefix(s) // a valid string has no bare quote or control byte
 		text, s = append(text, s[:plain]...), s[plain:]
 		if len(s) == 0 {
 			break
@@ -61,10 +58,7 @@ func AppendString[T string | []byte](dst []byte, s T) []byte {
 	const hex = "0123456789abcdef"
 	dst = append(dst, '"')
 	for len(s) > 0 {
-		plain := 0
-		for plain < len(s) && s[plain]-' ' < 0x60 && s[plain] != '"' && s[plain] != '\\' {
-			plain++
-		}
+		plain := plainPrefix(s)
 		dst, s = append(dst, s[:plain]...), s[plain:]
 		if len(s) == 0 {
 			break

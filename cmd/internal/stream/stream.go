@@ -31,7 +31,7 @@ type refusal struct {
 
 // A batch holds the lock against other writers, so it is kept short.
 const (
-	maxBatch     = 128
+	maxBatch     = 512
 	maxBatchTime = 20 * time.Millisecond
 )
 

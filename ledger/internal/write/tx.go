@@ -1,6 +1,7 @@
 package write
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -26,7 +27,7 @@ type Tx struct {
 	Repo *gitstore.Repo
 
 	log    *Log
-	staged []byte
+	staged [][]byte
 	// records has the lines of each record that was staged, and flushed counts those that are durable.
 	records  [][]byte
 	flushed  int
@@ -45,12 +46,7 @@ func (t *Tx) stage(lines []byte) error {
 	if err != nil {
 		return err
 	}
-	t.Graph, t.records = graph, append(t.records, lines)
-	if t.staged == nil {
-		t.staged = lines
-	} else {
-		t.staged = append(t.staged, lines...)
-	}
+	t.Graph, t.records, t.staged = graph, append(t.records, lines), append(t.staged, lines)
 	return nil
 }
 
@@ -59,7 +55,7 @@ func (t *Tx) Flush() error {
 	if len(t.staged) == 0 && !t.mustSync {
 		return nil
 	}
-	lines := t.staged
+	lines := bytes.Join(t.staged, nil)
 	t.staged, t.mustSync = nil, false
 	end, err := t.Append(t.Ctx, eventlog.Events, t.log.folder.End(), lines)
 	if errors.Is(err, eventlog.ErrInDoubt) {
