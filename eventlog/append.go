@@ -95,7 +95,7 @@ func (f *Files) write(stream Stream, end Cursor, lines []byte, newLine bool) (Cu
 		return end, f.rollBack(stream, open, err)
 	}
 	// Setting the time back makes any later edit, however soon, change the stamp.
-	_ = os.Chtimes(open.path, time.Time{}, time.Now().Add(-clockTick))
+	_ = os.Chtimes(open.path, time.Time{}, time.Now().Add(-durable.ClockTick))
 	written, statErr := stampOf(open.Stat())
 	if err := f.synced(open.Sync()); err != nil {
 		return end, f.rollBack(stream, open, err)

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/foldlog/foldlog/internal/durable"
 )
 
 // stamp identifies one state of a file without reading it.
@@ -27,18 +29,9 @@ func stampOf(info fs.FileInfo, err error) (stamp, error) {
 	return s, nil
 }
 
-// clockTick is longer than the step of any kernel's file clock.
-const clockTick = 25 * time.Millisecond
-
 // settled reports whether any further write would give the file another stamp.
 // Only what is read after that is known to belong to this one.
-func (s stamp) settled() bool {
-	tick := clockTick
-	if s.modified%int64(10*time.Millisecond) == 0 { // a file system with coarse times
-		tick = 2 * time.Second
-	}
-	return time.Since(time.Unix(0, s.modified)).Abs() >= tick
-}
+func (s stamp) settled() bool { return durable.Settled(time.Unix(0, s.modified)) }
 
 // checksums remembers, across processes, the cursor at the end of each segment
 // and the stamp that the file had then. It is how a cursor is verified without

@@ -10,8 +10,8 @@ import (
 	"github.com/foldlog/foldlog/internal/envelope"
 )
 
-// backlog is what the log holds after a commit, up to a cursor. A large one is
-// kept in the cache, so that the next status reads only what has come since.
+// backlog is what the log holds after a commit, up to a cursor. It is kept in the cache, so
+// that the next status reads only what has come since, and does not hash the open segment again.
 type backlog struct {
 	Commit  string
 	End     eventlog.Cursor
@@ -41,7 +41,7 @@ func (s *session) countBacklog(first int, status *Status) (backlog, error) {
 			return counted, err
 		}
 	}
-	if counted.Events < noteBacklogAfter || status.Incomplete {
+	if status.Incomplete {
 		return counted, nil
 	}
 	var size int64

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/foldlog/foldlog/eventlog"
+	"github.com/foldlog/foldlog/internal/durable"
 	"github.com/foldlog/foldlog/internal/storeapi"
 )
 
@@ -60,7 +61,7 @@ func (r *Repo) writableBranch() (ref string, err error) {
 	if info.ModTime().Equal(r.branch.changed) {
 		return r.branch.ref, nil
 	}
-	settled := time.Since(info.ModTime()) > 2*time.Second // even on a coarse clock, a later change gets another time
+	settled := durable.Settled(info.ModTime())
 	if err := r.idle(); err != nil {
 		return "", err
 	}

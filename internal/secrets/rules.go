@@ -65,13 +65,14 @@ func (s *ruleSet) startingWith(a, b byte) []keyword {
 }
 
 const (
+	ruleStart = "\n[[rules]]\n"
 	// How gitleaks starts a rule for an assignment, and ends most rules.
 	assignment = `[\w.-]{0,50}?`
 	terminator = `(?:[\x60'"\s;]|\\[nr]|$)`
 )
 
 var rules = sync.OnceValue(func() *ruleSet {
-	sources := strings.Split(gitleaks.DefaultConfig+"\n"+ownRules, "\n[[rules]]\n")
+	sources := append(strings.Split(gitleaks.DefaultConfig, ruleStart), strings.Split(ownRules, ruleStart)[1:]...)
 	set := &ruleSet{global: sync.OnceValue(func() *allowlist {
 		var head struct{ Allowlist allowlist }
 		mustParse(sources[0], &head)
@@ -119,7 +120,10 @@ func bigram(a, b byte) int { return int(a&0x7f|0x20)<<7 | int(b&0x7f|0x20) }
 
 func between(s, start, end string) string {
 	_, s, _ = strings.Cut(s, start)
-	s, _, _ = strings.Cut(s+"\n", end)
+	s, _, found := strings.Cut(s, end)
+	if !found { // a rule's last line has lost its newline
+		return strings.TrimSuffix(s, strings.TrimSuffix(end, "\n"))
+	}
 	return s
 }
 

@@ -20,7 +20,6 @@ import (
 	"github.com/foldlog/foldlog/gitstore"
 	"github.com/foldlog/foldlog/internal/envelope"
 	"github.com/foldlog/foldlog/ledger"
-	"github.com/foldlog/foldlog/memory"
 )
 
 const (
@@ -99,13 +98,18 @@ type Answer struct {
 
 // Hook records a delivery, after any that earlier hooks had to keep. The answer holds even with an error.
 func Hook(ctx context.Context, l *ledger.Ledger, agent Agent, d steps.Delivery) (answer Answer, err error) {
+	var search *hints.Search
+	if d.Kind == steps.Prompt && hints.Enabled(l) {
+		search = hints.Start(ctx, l, d.Text, hintPatience)
+		defer search.Stop()
+	}
 	answer.Kept, err = record(ctx, l, agent, d)
 	text, failure := "", error(nil)
 	switch {
 	case d.Kind == steps.SessionStart:
 		text, failure = brief(ctx, l, agent, d.Session)
-	case d.Kind == steps.Prompt && err == nil && !answer.Kept && hints.Enabled(l):
-		text, failure = remind(ctx, l, agent, d)
+	case search != nil && err == nil && !answer.Kept:
+		text, failure = remind(ctx, l, agent, d, search)
 	}
 	if failure == nil && text != "" {
 		answer.Output = agent.AddContext(d.Event, text)
@@ -114,18 +118,14 @@ func Hook(ctx context.Context, l *ledger.Ledger, agent Agent, d steps.Delivery) 
 }
 
 // remind returns what in memory bears on a prompt, and is new to its conversation. It records what that was.
-func remind(ctx context.Context, l *ledger.Ledger, agent Agent, d steps.Delivery) (string, error) {
+func remind(ctx context.Context, l *ledger.Ledger, agent Agent, d steps.Delivery, search *hints.Search) (string, error) {
 	g, err := l.Graph(ctx)
 	if err != nil {
 		return "", err
 	}
 	shown, own := ingest.Shown(g, sourceOf(agent), d.Session)
-	m := memory.Open(l)
-	defer m.Close()
-	searching, cancel := context.WithTimeout(ctx, hintPatience)
-	defer cancel()
-	found, err := hints.For(searching, m, g, d.Text, func(id string) bool { return shown[id] || ingest.ConversationOf(ledger.ID(id)) == own })
-	if err != nil && searching.Err() == nil && !isBusy(err) {
+	found, err := search.Hints(g, func(id string) bool { return shown[id] || ingest.ConversationOf(ledger.ID(id)) == own })
+	if err != nil && !isBusy(err) {
 		return "", err
 	}
 	var ids []string

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/blevesearch/snowballstem"
@@ -82,14 +83,18 @@ func nearest(groups []Group, sharing map[string][]int, stems []string) (best int
 }
 
 var (
-	clauseEnd = regexp.MustCompile(`[.:;!?]\s|\n| — `)
-	timeout   = regexp.MustCompile(`\btim(e|es|ed|ing)[ -]?outs?\b`)
+	clauseEnd = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`[.:;!?]\s|\n| — `)
+	})
+	timeout = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`\btim(e|es|ed|ing)[ -]?outs?\b`)
+	})
 )
 
 // lead returns a text up to the first stop that comes after three telling words, and their sorted stems.
 func lead(text string) (string, []string) {
 	text = plain.Clip(strings.TrimSpace(text), 1000)
-	for _, stop := range clauseEnd.FindAllStringIndex(text, -1) {
+	for _, stop := range clauseEnd().FindAllStringIndex(text, -1) {
 		if len(stemsOf(text[:stop[0]])) >= 3 {
 			text = text[:stop[0]]
 			break
@@ -104,7 +109,7 @@ var filler = strings.Fields(`a an the and or but of on in at to for from with by
 	fail fails failed failing failure error errors exit code status ms s sec seconds minutes`)
 
 func stemsOf(text string) (stems []string) {
-	text = timeout.ReplaceAllString(strings.ToLower(text), "timeout")
+	text = timeout().ReplaceAllString(strings.ToLower(text), "timeout")
 	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.IsMark(r) }) {
 		if strings.ContainsFunc(word, unicode.IsDigit) || slices.Contains(filler, word) {
 			continue

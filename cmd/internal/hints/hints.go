@@ -55,42 +55,88 @@ func Enabled(l *ledger.Ledger) bool {
 	return toml.Unmarshal(envelope.TrimBOM(data), &config) == nil && config.Hooks.Hints
 }
 
-// For returns the hints for a prompt, best first, without those whose id is left out.
-// If the facts cannot be read in time, it returns the others with the error.
-func For(ctx context.Context, m *memory.Memory, g *fold.Graph, prompt string, leftOut func(id string) bool) ([]Hint, error) {
-	asked := termsOf(prompt)
-	if len(asked) < leastShared {
+// Search looks for the hints for one prompt.
+type Search struct {
+	asked terms
+	done  chan struct{} // closed once facts and err are set
+	stop  context.CancelFunc
+	facts []memory.Hit
+	err   error
+}
+
+// Start begins to recall facts on another core, which is the slowest part. The caller must call [Search.Stop].
+func Start(ctx context.Context, l *ledger.Ledger, prompt string, patience time.Duration) *Search {
+	s := &Search{asked: termsOf(prompt), done: make(chan struct{})}
+	ctx, s.stop = context.WithTimeout(ctx, patience)
+	m := memory.Open(l)
+	go func() {
+		defer close(s.done)
+		defer m.Close()
+		defer func() { // a hook must exit 0, and its own recover does not reach here
+			if fault := recover(); fault != nil {
+				s.err = fmt.Errorf("a fault in foldlog itself: %v", fault)
+			}
+		}()
+		if len(s.asked) < leastShared {
+			return
+		}
+		s.facts, s.err = m.Recall(ctx, memory.Query{Text: plain.Clip(prompt, 2000), Top: 20})
+		if ctx.Err() != nil {
+			s.err = nil
+		}
+	}()
+	return s
+}
+
+// Stop ends the search, and waits for it.
+func (s *Search) Stop() {
+	s.stop()
+	<-s.done
+}
+
+// Hints returns the hints, best first, without those whose id is left out. It does
+// without facts if they were not read in time, and with an error if they could not be.
+func (s *Search) Hints(g *fold.Graph, leftOut func(id string) bool) ([]Hint, error) {
+	if len(s.asked) < leastShared {
 		return nil, nil
 	}
-	facts, err := m.Recall(ctx, memory.Query{Text: plain.Clip(prompt, 2000), Top: 20})
-	all := fromGraph(g)
-	for _, fact := range facts {
+	texts := newTexts(earlierPrompts(g, leftOut))
+	texts.add(fromGraph(g)...)
+	<-s.done
+	for _, fact := range s.facts {
 		text := fact.Text
 		if !strings.HasPrefix(text, fact.Title) {
 			text = fact.Title + ": " + text
 		}
-		all = append(all, Hint{ID: fact.ID, what: "fact", timeMS: fact.TimeMS, text: text, about: text, bar: stated})
+		texts.add(Hint{ID: fact.ID, what: "fact", timeMS: fact.TimeMS, text: text, about: text, bar: stated})
 	}
-	return choose(asked, all, earlierPrompts(g, leftOut), leftOut), err
+	return texts.choose(s.asked, leftOut), s.err
 }
 
-func newest(g *fold.Graph, kind string) (nodes []fold.Node) {
-	for node := range g.Newest(kind) {
-		if !node.Tombstoned {
+// newest returns those of a kind's newest nodes that are wanted. It reads the props of no others.
+func newest(g *fold.Graph, kind string, wanted func(fold.Glance) bool) (nodes []fold.Node) {
+	seen := 0
+	for glance := range g.Glances(kind) {
+		if glance.Tombstoned {
+			continue
+		}
+		if wanted(glance) {
+			node, _ := g.Node(glance.ID)
 			nodes = append(nodes, node)
 		}
-		if len(nodes) == horizon {
+		seen++
+		if seen == horizon {
 			break
 		}
 	}
 	return nodes
 }
 
+func isRejected(node fold.Glance) bool { return node.Status == fold.Rejected }
+
 func earlierPrompts(g *fold.Graph, leftOut func(id string) bool) (prompts []string) {
-	for _, task := range newest(g, fold.KindTask) {
-		if !leftOut(string(task.ID)) {
-			prompts = append(prompts, ingest.Words(task))
-		}
+	for _, task := range newest(g, fold.KindTask, func(task fold.Glance) bool { return !leftOut(string(task.ID)) }) {
+		prompts = append(prompts, ingest.Words(task))
 	}
 	return prompts
 }
@@ -104,25 +150,20 @@ func fromGraph(g *fold.Graph) (all []Hint) {
 		}
 		all = append(all, hint)
 	}
-	for _, decision := range newest(g, fold.KindDecision) {
-		if decision.Status() != fold.Rejected {
-			continue
-		}
+	for _, decision := range newest(g, fold.KindDecision, isRejected) {
 		target, reason := rejected(g, decision)
 		if reason != "" {
 			add(decision, "rejected", plain.Clip(target, 100)+", because: "+reason, target+" "+reason)
 		}
 	}
-	for _, patch := range newest(g, fold.KindPatch) {
-		if reason := patch.Text("status_reason"); patch.Status() == fold.Rejected && !hasDecision(g, patch) {
-			add(patch, "rejected", patch.Title()+": "+cmp.Or(reason, patch.Summary()), patch.Title())
+	for _, patch := range newest(g, fold.KindPatch, isRejected) {
+		if !hasDecision(g, patch) {
+			add(patch, "rejected", patch.Title()+": "+cmp.Or(patch.Text("status_reason"), patch.Summary()), patch.Title())
 		}
 	}
-	for _, failure := range newest(g, fold.KindFailure) {
+	for _, failure := range newest(g, fold.KindFailure, func(failure fold.Glance) bool { return !failure.Stale }) {
 		text := strings.TrimSuffix(failure.Title()+": "+failure.Summary(), ": ")
-		if !failure.Stale {
-			add(failure, "failure", text+mendedBy(g, failure), text)
-		}
+		add(failure, "failure", text+mendedBy(g, failure), text)
 	}
 	return all
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 )
@@ -30,12 +31,14 @@ func (b bar) isMet(shared int, weight, likeness float64) bool {
 }
 
 // plainWords say nothing of a subject in any project.
-var plainWords = stems(`a about above actually add after again all also an and another any anything are as at back be because been before being both but by
+var plainWords = sync.OnceValue(func() terms {
+	return stems(`a about above actually add after again all also an and another any anything are as at back be because been before being both but by
 can could did do does doing done don down each else even ever every first for from get give go going good got had has have he help her here him his how i if in
 instead into is isn it its just keep know last let like ll look make many may maybe me more most much must my need never new next no not now of off ok okay on once one only or other our out
 over own please put re really right same say see seem shall she should since so some something still such sure take tell than thanks that the their them then there these they thing think this those
 though through to too try two under until up us use used ve very want was way we well were what when where whether which while who why will with without work would yes yet you your
 always change check code error exit fail failure file fix implement issue line problem remove run show update com github http https www`)
+})
 
 type terms map[string]bool
 
@@ -63,7 +66,7 @@ func stem(word string) string {
 
 // termsOf returns the words of a text that may name its subject. Scripts that have no spaces give pairs of characters.
 func termsOf(text string) terms {
-	set := terms{}
+	set, plain := terms{}, plainWords()
 	for word := range strings.FieldsFuncSeq(strings.ToLower(text), endsWord) {
 		if strings.ContainsFunc(word, isUnspaced) {
 			letters := []rune(word)
@@ -73,7 +76,7 @@ func termsOf(text string) terms {
 			continue
 		}
 		term := stem(word)
-		if utf8.RuneCountInString(word) > 1 && !plainWords[term] && strings.ContainsFunc(word, unicode.IsLetter) {
+		if utf8.RuneCountInString(word) > 1 && !plain[term] && strings.ContainsFunc(word, unicode.IsLetter) {
 			set[term] = true
 		}
 	}
@@ -132,19 +135,34 @@ type match struct {
 	likeness float64
 }
 
-// choose returns the hints that clearly match what is asked. The earlier prompts show which words are common in the project.
-func choose(asked terms, all []Hint, earlier []string, leftOut func(id string) bool) (chosen []Hint) {
-	r := &rarity{with: map[string]int{}}
+// texts is the possible hints, and how rare their terms are.
+type texts struct {
+	rarity  rarity
+	matches []match
+}
+
+// newTexts starts from the earlier prompts, which show what words are common in the project.
+func newTexts(earlier []string) *texts {
+	t := &texts{rarity: rarity{with: map[string]int{}}}
 	for _, prompt := range earlier {
-		r.add(termsOf(prompt))
+		t.rarity.add(termsOf(prompt))
 	}
-	matches := make([]match, len(all))
-	for i, hint := range all {
-		matches[i] = match{Hint: hint, terms: termsOf(hint.about)}
-		r.add(matches[i].terms)
+	return t
+}
+
+func (t *texts) add(hints ...Hint) {
+	for _, hint := range hints {
+		m := match{Hint: hint, terms: termsOf(hint.about)}
+		t.rarity.add(m.terms)
+		t.matches = append(t.matches, m)
 	}
+}
+
+// choose returns the hints that clearly match what is asked.
+func (t *texts) choose(asked terms, leftOut func(id string) bool) (chosen []Hint) {
+	r := &t.rarity
 	var found, told []match
-	for _, m := range matches {
+	for _, m := range t.matches {
 		shared, weight, likeness := r.compare(asked, m.terms)
 		m.likeness = likeness
 		switch {

@@ -16,9 +16,7 @@ import (
 
 func (c *conversation) patchList(g *fold.Graph) []ledger.ID {
 	if c.via == viaHook && c.patches == nil {
-		for patch := range c.newest(g, fold.KindPatch) {
-			c.patches = append(c.patches, patch.ID)
-		}
+		c.patches = slices.Collect(c.newestIDs(g, fold.KindPatch))
 		slices.Reverse(c.patches)
 	}
 	return c.patches

@@ -98,16 +98,28 @@ func (c *conversation) worthCorrecting(ctx context.Context, status ledger.Status
 // newest yields the conversation's nodes of a kind, newest first, without looking further back than its start.
 func (c *conversation) newest(g *fold.Graph, kind string) iter.Seq[fold.Node] {
 	return func(yield func(fold.Node) bool) {
+		for id := range c.newestIDs(g, kind) {
+			node, _ := g.Node(id)
+			if !yield(node) {
+				return
+			}
+		}
+	}
+}
+
+// newestIDs is newest without reading any props.
+func (c *conversation) newestIDs(g *fold.Graph, kind string) iter.Seq[ledger.ID] {
+	return func(yield func(ledger.ID) bool) {
 		first, exists := g.Run(ledger.ID("run_" + c.key))
 		if !exists {
 			return
 		}
-		for node := range g.Newest(kind) {
+		for node := range g.Glances(kind) {
 			origin, _ := g.Origin(node.ID)
 			if origin.Seq < first.Started.Seq {
 				return
 			}
-			if c.owns(strings.TrimSuffix(kind, "_call"), node.ID) && !yield(node) {
+			if c.owns(strings.TrimSuffix(kind, "_call"), node.ID) && !yield(node.ID) {
 				return
 			}
 		}
