@@ -54,13 +54,11 @@ func TestDocsCommandsRun(t *testing.T) {
 				"GIT_AUTHOR_NAME=reader", "GIT_AUTHOR_EMAIL=reader@example.com", "GIT_COMMITTER_NAME=reader", "GIT_COMMITTER_EMAIL=reader@example.com",
 			}
 			out, err := cmd.CombinedOutput()
+			repos := settledRepos(cmd.Dir)
 			require.NoError(t, err, "%s", out)
-			require.NoError(t, filepath.WalkDir(cmd.Dir, func(path string, _ fs.DirEntry, err error) error {
-				if _, noGit := os.Stat(filepath.Join(filepath.Dir(path), ".git")); filepath.Base(path) == "AGENT.md" && noGit == nil {
-					agenttest.Conforms(t, filepath.Dir(path))
-				}
-				return err
-			}))
+			for _, repo := range repos {
+				agenttest.Conforms(t, repo)
+			}
 		})
 	}
 }

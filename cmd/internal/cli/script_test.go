@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -95,7 +96,23 @@ func appendFile(ts *testscript.TestScript, _ bool, args []string) {
 
 // settle DIR waits for the syncs that a repo has going in the background.
 func settle(ts *testscript.TestScript, _ bool, args []string) {
-	if !autosync.Of(gitstore.OpenUnchecked(ts.MkAbs(args[0]), gitstore.Options{})).Await(context.Background(), time.Minute) {
+	if !awaitSyncs(ts.MkAbs(args[0])) {
 		ts.Fatalf("%s is still syncing", args[0])
 	}
+}
+
+func awaitSyncs(repo string) bool {
+	return autosync.Of(gitstore.OpenUnchecked(repo, gitstore.Options{})).Await(context.Background(), time.Minute)
+}
+
+// settledRepos lists the agent repos in a folder, once their syncs have ended and write there no more.
+func settledRepos(root string) (repos []string) {
+	_ = filepath.WalkDir(root, func(path string, _ fs.DirEntry, _ error) error { // a sync may remove what was listed
+		if _, noGit := os.Stat(filepath.Join(filepath.Dir(path), ".git")); filepath.Base(path) == "AGENT.md" && noGit == nil {
+			repos = append(repos, filepath.Dir(path))
+			awaitSyncs(filepath.Dir(path))
+		}
+		return nil
+	})
+	return repos
 }
