@@ -167,6 +167,7 @@ func TestABackgroundCommandSettlesItsEval(t *testing.T) {
 	l := agenttest.New(t, ledger.Options{})
 	hook(t, l, "claude-code", `"PostToolUse","tool_name":"Bash","tool_use_id":"t","tool_input":{"command":"go test","run_in_background":true},"tool_response":{"stdout":""}`)
 	hook(t, l, "claude-code", `"UserPromptSubmit","prompt":`+fmt.Sprintf(ended, "<tool-use-id>unknown</tool-use-id>"))
+	hook(t, l, "claude-code", `"UserPromptSubmit","prompt":"<agent-notification><status>completed</status></agent-notification>"`)
 	assert.Equal(t, []string{"Started go test"}, titles(t, l, "eval"))
 	hook(t, l, "claude-code", `"UserPromptSubmit","prompt":`+fmt.Sprintf(ended, "<tool-use-id>t</tool-use-id>"))
 	load(t, l, claudecode.Agent{}, `{"type":"assistant","sessionId":"i","message":{"id":"m","content":[{"type":"tool_use","id":"t","name":"Bash","input":{"command":"pytest"}}]}}

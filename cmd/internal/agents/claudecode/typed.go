@@ -26,7 +26,7 @@ func typed(text string) string {
 		_, text, _ = strings.Cut(text, "</"+tag+">")
 		text = strings.TrimSpace(text)
 	}
-	if strings.HasPrefix(text, notification) {
+	if wire.StartsWithAny(text, notification, "<agent-notification>") {
 		return ""
 	}
 	return text
