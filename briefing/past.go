@@ -23,14 +23,24 @@ func (r reader) patchesOf(run fold.ID) (patches []fold.Node) {
 	return patches
 }
 
-// outcomes tells a routine once: a run that changed nothing, with the task and outcome of a later one, is passed over.
-func (r reader) outcomes() *section {
-	s, told, seen := &section{title: "Recent runs", weight: 4}, map[[2]string]bool{}, 0
+// lastFinished lists the runs at the end of the log, the latest first. An import puts old ones there too.
+func (r reader) lastFinished() (runs []fold.Run) {
 	for run := range r.g.FinishedRuns() {
-		if seen++; seen > r.most {
-			s.partial = true
+		runs = append(runs, run)
+		if len(runs) > max(recent, r.most) {
 			break
 		}
+	}
+	slices.SortStableFunc(runs, func(a, b fold.Run) int { return cmp.Compare(b.Finished.TimeMS, a.Finished.TimeMS) })
+	return runs
+}
+
+// outcomes tells a routine once: a run that changed nothing, with the task and outcome of a later one, is passed over.
+func (r reader) outcomes() *section {
+	s, told := &section{title: "Recent runs", weight: 4}, map[[2]string]bool{}
+	runs := r.lastFinished()
+	s.partial = len(runs) > r.most
+	for _, run := range runs[:min(len(runs), r.most)] {
 		changes := slices.DeleteFunc(r.patchesOf(run.ID), isRejected) // those have a section of their own
 		routine := [2]string{run.Task, run.Outcome}
 		if len(changes) == 0 && told[routine] {
@@ -80,7 +90,9 @@ func (r reader) rejections() *section {
 			all = append(all, rejection{patch, "", origin})
 		}
 	}
-	slices.SortFunc(all, func(a, b rejection) int { return b.origin.Seq - a.origin.Seq })
+	slices.SortFunc(all, func(a, b rejection) int {
+		return cmp.Or(cmp.Compare(b.origin.TimeMS, a.origin.TimeMS), b.origin.Seq-a.origin.Seq)
+	})
 	s.total = len(all)
 	for _, x := range all[:min(len(all), r.most)] {
 		if isRejected(x.node) {

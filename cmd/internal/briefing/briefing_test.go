@@ -137,6 +137,21 @@ func TestAGoalThatOnlyACommitNamesComesFirst(t *testing.T) {
 	assert.Regexp(t, `^\n- served .*\n- newer `, under(text, "Open goals"))
 }
 
+func TestImportedWorkIsNotRecent(t *testing.T) {
+	l := inMemory(t)
+	for _, run := range []struct {
+		id  ledger.ID
+		age time.Duration
+	}{{"today", 0}, {"imported", 900 * time.Hour}} {
+		when := time.Now().Add(-run.age)
+		started, err := l.At(when).StartRun(t.Context(), ledger.RunSpec{ID: run.id, Task: string(run.id)})
+		require.NoError(t, err)
+		_, err = started.Finish(t.Context(), "done")
+		require.NoError(t, err)
+	}
+	assert.Regexp(t, `^\n- \S+ today .*\n- \S+ imported `, under(brief(t, l, 2000), "Recent runs"))
+}
+
 func TestThePast(t *testing.T) {
 	l := inMemory(t)
 	old := remember(t, l, memory.Note{Text: "The limit is 50 a second"})
