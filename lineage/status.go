@@ -3,7 +3,9 @@ package lineage
 import (
 	"cmp"
 	"iter"
+	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/conditions"
@@ -89,7 +91,16 @@ func Reason(g *fold.Graph, patch fold.Node) string {
 	return ""
 }
 
-// Cause returns what a failure says went wrong: its summary, or else its title.
+// Cause returns what a failure says went wrong: its summary, or else its title. The summary of a
+// failed command is its output, which often opens with a banner, so there it is the first line that says what is wrong.
 func Cause(failure fold.Node) string {
-	return cmp.Or(strings.TrimSpace(failure.Summary()), failure.Title())
+	summary := failure.Summary()
+	if failure.Text("metadata", "command") != "" {
+		summary = complaint().FindString(summary)
+	}
+	return cmp.Or(strings.TrimSpace(summary), failure.Title())
 }
+
+var complaint = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?im)^.*(\b(fail|failed|error|panic|fatal|conflict)\b.{0,12}:|Error:|Exception\b|\w\.\w+:\d+:).*`)
+})

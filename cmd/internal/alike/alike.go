@@ -95,7 +95,8 @@ var (
 func lead(text string) (string, []string) {
 	text = plain.Clip(strings.TrimSpace(text), 1000)
 	for _, stop := range clauseEnd().FindAllStringIndex(text, -1) {
-		if len(stemsOf(text[:stop[0]])) >= 3 {
+		isEllipsis := strings.HasSuffix(text[:stop[0]], ".")
+		if !isEllipsis && len(stemsOf(text[:stop[0]])) >= 3 {
 			text = text[:stop[0]]
 			break
 		}
@@ -108,9 +109,25 @@ var filler = strings.Fields(`a an the and or but of on in at to for from with by
 	is are was were be been it its this that has have had did does do too very still
 	fail fails failed failing failure error errors exit code status ms s sec seconds minutes`)
 
+// words takes a path for one word, since the paths of a project have most of their parts in common.
+func words(text string) (all []string) {
+	for field := range strings.FieldsSeq(text) {
+		if strings.Contains(field, "/") {
+			field = strings.Map(func(r rune) rune {
+				if unicode.IsLetter(r) {
+					return r
+				}
+				return -1
+			}, field)
+		}
+		all = append(all, strings.FieldsFunc(field, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.IsMark(r) })...)
+	}
+	return all
+}
+
 func stemsOf(text string) (stems []string) {
 	text = timeout().ReplaceAllString(strings.ToLower(text), "timeout")
-	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.IsMark(r) }) {
+	for _, word := range words(text) {
 		if strings.ContainsFunc(word, unicode.IsDigit) || slices.Contains(filler, word) {
 			continue
 		}

@@ -16,7 +16,7 @@ import (
 type Report struct {
 	SinceMS int64 `json:"since_ms"`
 	UntilMS int64 `json:"until_ms"`
-	// LastMS is the time of the log's last event, which tells a quiet week from a dead agent.
+	// LastMS is the time of the log's latest event, which tells a quiet week from a dead agent.
 	LastMS int64               `json:"last_event_ms"`
 	Stats  lineage.TrackRecord `json:"stats"`
 
@@ -77,10 +77,9 @@ func Make(g *fold.Graph, span lineage.Span, now time.Time, from Sources) (*Repor
 	if err != nil {
 		return nil, err
 	}
-	last, _ := g.EventAt(g.Events())
 	work := lineage.WorkIn(g, span)
 	r := &Report{
-		SinceMS: span.Since.UnixMilli(), UntilMS: cmp.Or(span.Until, now).UnixMilli(), LastMS: last.TimeMS, Stats: stats,
+		SinceMS: span.Since.UnixMilli(), UntilMS: cmp.Or(span.Until, now).UnixMilli(), LastMS: latestMS(g), Stats: stats,
 		Promoted: []Item{}, Rejected: []Item{}, Reverted: []Item{}, Regressions: regressions(work), Learned: from.Learned,
 	}
 	for patch := range work.Newest(fold.KindPatch) {
@@ -133,15 +132,18 @@ func clusters(by string, ids []fold.ID, texts []string) []Cluster {
 
 // recurring groups failures by what went wrong, and by their titles, which often name the work that keeps failing.
 func recurring(g *fold.Graph, failures []fold.Node) []Cluster {
-	var ids []fold.ID
+	var ids, explained []fold.ID
 	var causes, titles []string
 	open := map[fold.ID]bool{}
 	for _, failure := range failures {
-		ids, causes, titles = append(ids, failure.ID), append(causes, lineage.Cause(failure)), append(titles, failure.Title())
+		ids, titles = append(ids, failure.ID), append(titles, failure.Title())
+		if cause := lineage.Cause(failure); cause != failure.Title() {
+			explained, causes = append(explained, failure.ID), append(causes, cause)
+		}
 		open[failure.ID] = lineage.IsOpen(g, failure)
 	}
 	list := []Cluster{}
-	for _, c := range slices.Concat(clusters("title", ids, titles), clusters("cause", ids, causes)) {
+	for _, c := range slices.Concat(clusters("title", ids, titles), clusters("cause", explained, causes)) {
 		if c.Count < 2 || slices.ContainsFunc(list, func(told Cluster) bool { return slices.Equal(told.IDs, c.IDs) }) {
 			continue
 		}
@@ -167,4 +169,19 @@ func regressions(work *lineage.Work) []Regression {
 	}
 	slices.SortStableFunc(list, func(a, b Regression) int { return cmp.Compare(b.TimeMS, a.TimeMS) })
 	return list
+}
+
+// latestMS finds the latest time of any event. After an import of old work, that is not the last event's.
+func latestMS(g *fold.Graph) int64 {
+	const year10000 = 253402300800000
+	low, high := int64(0), int64(year10000)
+	for low < high {
+		middle := (low + high) / 2
+		if g.EventsBefore(time.UnixMilli(middle+1)) == g.Events() {
+			high = middle
+		} else {
+			low = middle + 1
+		}
+	}
+	return low
 }
