@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -23,7 +24,7 @@ type Imported struct {
 	ingest.Report
 }
 
-// Transcripts returns the paths that are files, and the agent's transcripts in those that are folders.
+// Transcripts returns the paths that are files, and the agent's transcripts in those that are folders, oldest first.
 func Transcripts(agent Reader, paths []string) (files []string, err error) {
 	for _, named := range paths {
 		info, err := os.Stat(named)
@@ -48,24 +49,44 @@ func Transcripts(agent Reader, paths []string) (files []string, err error) {
 			return nil, fmt.Errorf("%s: %w", named, err)
 		}
 		if agent.Profile().UndatedNames {
-			oldestFirst(files[before:])
+			sortByTime(files[before:], lastChange)
 		}
 		if len(files) == before {
 			return nil, fmt.Errorf("transcripts of %s %w in %s", agent.Profile().Name, ledger.ErrNotFound, named)
 		}
 	}
+	sortByTime(files, func(file string) time.Time { return firstStep(agent, file) })
 	return files, nil
 }
 
-// oldestFirst sorts files by their last change, so that a conversation mostly comes before its forks.
-func oldestFirst(files []string) {
-	changed := map[string]time.Time{}
+func sortByTime(files []string, timeOf func(file string) time.Time) {
+	times := map[string]time.Time{}
 	for _, file := range files {
-		if info, err := os.Stat(file); err == nil {
-			changed[file] = info.ModTime()
-		}
+		times[file] = timeOf(file)
 	}
-	slices.SortStableFunc(files, func(a, b string) int { return changed[a].Compare(changed[b]) })
+	slices.SortStableFunc(files, func(a, b string) int { return times[a].Compare(times[b]) })
+}
+
+// lastChange mostly puts a conversation before its forks, which start at the same time.
+func lastChange(file string) time.Time {
+	info, err := os.Stat(file)
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
+}
+
+// firstStep returns when a conversation began. It leaves a pipe unread, and a fault for the import to report.
+func firstStep(agent Reader, file string) (began time.Time) {
+	info, err := os.Stat(file)
+	if err != nil || !info.Mode().IsRegular() {
+		return began
+	}
+	_, _ = readAlone(agent, file, func(step steps.Step) error {
+		began = step.Time
+		return io.EOF
+	})
+	return began
 }
 
 // Import records what is new in transcripts, and reports each as it is done.

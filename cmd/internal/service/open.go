@@ -68,7 +68,11 @@ func (s *Service) view(ctx context.Context) (*fold.Graph, time.Time, error) {
 	if err != nil {
 		return nil, time.Time{}, err
 	}
-	return graphAt(l.WithTrailers(ctx, g), s.scope.At)
+	past, moment, err := graphAt(l.WithTrailers(ctx, g), s.scope.At)
+	if err == nil && !moment.IsZero() && hidesEarlierRuns(g, past, moment) {
+		s.warn("work from before " + s.scope.At + " was imported or synced later, and is left out; report, stats and recall count it with --until")
+	}
+	return past, moment, err
 }
 
 func (s *session) options() (opts ledger.Options, err error) {
