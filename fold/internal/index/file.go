@@ -6,10 +6,12 @@ import (
 	"errors"
 	"io"
 	"maps"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"sort"
+	"sync"
 	"sync/atomic"
 )
 
@@ -78,7 +80,38 @@ func (f *fileLayer) slots(section uint64) func(uint64) uint64 {
 }
 
 func (f *fileLayer) findEvent(id []byte, hash uint32) uint32 {
-	return probe(f.EventSlots, f.slots(f.EventIDs), hash, func(i uint32) bool { return sameID(f.text(f.event(i).id), id) })
+	slots := f.slots(f.EventIDs)
+	if f.EventSlots*slotBytes >= keptPages*pageBytes { // lookups fall all over it, so its pages would only push out others
+		passing := passingSlots.Get().(*someSlots)
+		defer passingSlots.Put(passing)
+		slots = passing.of(f, f.EventIDs)
+	}
+	return probe(f.EventSlots, slots, hash, func(i uint32) bool { return sameID(f.text(f.event(i).id), id) })
+}
+
+const slotBytes = 8
+
+// someSlots is a few neighbouring slots of a hash table, which are read without keeping their pages.
+type someSlots struct {
+	slots [16]uint64
+	pages []byte
+}
+
+var passingSlots = sync.Pool{New: func() any { return new(someSlots) }}
+
+func (s *someSlots) of(f *fileLayer, section uint64) func(uint64) uint64 {
+	const few = uint64(len(s.slots))
+	held := uint64(math.MaxUint64)
+	return func(i uint64) uint64 {
+		if i/few != held {
+			held = i / few
+			if !f.readThrough(section+held*few*slotBytes, bytesOf(s.slots[:]), &s.pages) {
+				f.damaged.Store(true)
+				clear(s.slots[:])
+			}
+		}
+		return s.slots[i%few]
+	}
 }
 
 func (f *fileLayer) findName(s []byte, hash uint32) uint32 {

@@ -61,6 +61,30 @@ func saveUpTo(t *testing.T, dir string, sizes ...uint32) {
 	}
 }
 
+func TestAReaderAnswersAsItsIndexDoes(t *testing.T) {
+	dir := t.TempDir()
+	saveUpTo(t, dir, 3000, 3400, 3440)
+	ix, _ := reopen(dir)
+	r := &Reader{Index: grow(ix, 3450)}
+	for step := range uint32(2 * 3451) {
+		i := step * 37 % 3451
+		name := i % (ix.Counts().Names + 1)
+		require.True(t, ix.Event(i) == r.Event(i) && ix.Mark(i) == r.Mark(i) && ix.Op(i) == r.Op(i) && bytes.Equal(ix.OpData(i), r.OpData(i)), "record %d", i)
+		require.True(t, ix.Head(name, Changes) == r.Head(name, Changes) && bytes.Equal(ix.Name(name), r.Name(name)), "name %d", name)
+	}
+	assert.NotNil(t, r.pass)
+}
+
+func TestEventsAreFoundInATableTooLargeToKeep(t *testing.T) {
+	dir := t.TempDir()
+	ix, _ := reopen(dir)
+	ix.top.eventIDs.reserve(keptPages * pageBytes / slotBytes / 2)
+	require.NoError(t, grow(ix, 300).Save([]byte("state")))
+	ix, _ = reopen(dir)
+	assert.Equal(t, contents(grow(New(), 310)), contents(grow(ix, 310)))
+	assert.Less(t, ix.saved.layers[0].loaded.Load(), int64(100))
+}
+
 func TestLayersAnswerAsMemoryDoes(t *testing.T) {
 	dir := t.TempDir()
 	saveUpTo(t, dir, 1200, 1400, 1440)

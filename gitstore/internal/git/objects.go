@@ -168,6 +168,9 @@ func (r *Repo) ReadBlob(h Hash) ([]byte, error) {
 	if h.IsZero() {
 		return nil, nil
 	}
+	if data, ok := r.largeLooseBlob(h); ok {
+		return data, nil
+	}
 	object, err := r.store.EncodedObject(plumbing.BlobObject, h)
 	if err != nil {
 		return nil, r.explainMissing(fmt.Errorf("reading git object %s: %w", h, err))
