@@ -70,3 +70,9 @@ func (r Repo) Ignores(ctx context.Context, path string) bool {
 	_, err := r.git(ctx, "--no-literal-pathspecs", "check-ignore", "--quiet", "--", "./"+path)
 	return err == nil
 }
+
+// Tracked lists the paths in git's index, from the top.
+func (r Repo) Tracked(ctx context.Context) ([]string, error) {
+	out, err := r.git(ctx, "ls-files", "-z")
+	return slices.Compact(names(out)), err // a file in conflict is there once for each side
+}

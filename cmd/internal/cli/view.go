@@ -35,20 +35,32 @@ func (a *app) viewCommand() *cobra.Command {
 	file := cmd.Flags().StringP("output", "o", "", "write the page to this `FILE`, or - for stdout; default foldlog.html")
 	serve := &serveFlag{flags: cmd.Flags()}
 	cmd.Flags().VarPF(serve, "serve", "", "serve the page, live, at `ADDR`: a PORT on loopback, or HOST:PORT").NoOptDefVal = anyPort
+	dir := cmd.Flags().String("project", "", "with --serve, also show the files that git tracks in `DIR`, each with the reasons for its lines")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return a.view(cmd.Context(), serve.takeAddress(args), *file, serve)
+		return a.view(cmd.Context(), serve.takeAddress(args), *file, *dir, serve)
 	}
 	return cmd
 }
 
-func (a *app) view(ctx context.Context, args []string, file string, serve *serveFlag) error {
+func (a *app) view(ctx context.Context, args []string, file, dir string, serve *serveFlag) error {
 	if len(args) > 1 {
 		return service.Usage("expected at most one id, and got %s; an address is PORT or HOST:PORT", strings.Join(args, " and "))
 	}
 	if serve.given && file != "" {
 		return service.Usage("choose one of --output and --serve")
 	}
-	opts, err := a.firstPage(ctx, a.start(service.Shell), args)
+	if dir != "" && !serve.given {
+		return service.Usage("--project needs --serve: a file holds no project's code")
+	}
+	s := a.start(service.Shell)
+	if dir != "" {
+		work, err := project.Open(ctx, dir)
+		if err != nil {
+			return err
+		}
+		s.Project = work.Top
+	}
+	opts, err := a.firstPage(ctx, s, args)
 	switch {
 	case err != nil:
 		return err
@@ -122,7 +134,11 @@ func (a *app) serveView(ctx context.Context, address string, opts viewer.Options
 		return err
 	}
 	if !at.IP.IsLoopback() {
-		a.warn("anyone who can reach " + at.String() + " can read the whole history; there is no password")
+		shown := "the whole history"
+		if a.service.Project != "" {
+			shown += " and the project's files"
+		}
+		a.warn("anyone who can reach " + at.String() + " can read " + shown + "; there is no password")
 	}
 	listener, err := a.listen(at, "/")
 	if err != nil {

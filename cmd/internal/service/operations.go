@@ -66,7 +66,7 @@ func Topics() []Topic {
 			Describe(readArtifact{}),
 			Describe(List{}),
 			Describe(listRuns{}),
-			Describe(listSteps{}),
+			Describe(ListSteps{}),
 			Describe(listEvents{}),
 			Describe(wholeGraph{}),
 			Describe(Stats{}),

@@ -14,16 +14,17 @@ import (
 	"github.com/foldlog/foldlog/ledger"
 )
 
-type listSteps struct {
+// ListSteps asks for the steps, or for one with its input and output.
+type ListSteps struct {
 	ID    ledger.ID `key:"id" help:"a step, as RUN:KEY, to print with its whole input and output"`
 	Limit int       `key:"limit" min:"0" default:"50" help:"list only the last <N>; 0 is all"`
 }
 
-func (listSteps) about() About {
+func (ListSteps) about() About {
 	return reading(Stream, "steps [ID]", "List the steps, or print one with its whole input and output", "run_1:plan")
 }
 
-func (r listSteps) do(_ context.Context, c *call) ([]ledger.StepRecord, error) {
+func (r ListSteps) do(_ context.Context, c *call) ([]ledger.StepRecord, error) {
 	if r.ID != "" {
 		step, err := c.ledger.ReadStep(c.graph, r.ID)
 		return []ledger.StepRecord{step}, err
@@ -48,7 +49,7 @@ func (r listSteps) do(_ context.Context, c *call) ([]ledger.StepRecord, error) {
 	return steps, nil
 }
 
-func (r listSteps) print(out *screen.Screen, steps []ledger.StepRecord) {
+func (r ListSteps) print(out *screen.Screen, steps []ledger.StepRecord) {
 	var rows [][]string
 	for _, s := range steps {
 		rows = append(rows, []string{string(s.ID), strings.TrimSuffix(s.Kind, "_call"), screen.Short(s.Name), stepStanding(s)})

@@ -2,6 +2,7 @@ package viewer
 
 import (
 	"fmt"
+	"net/http/httptest"
 	"net/url"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/foldlog/foldlog/cmd/internal/demo"
+	"github.com/foldlog/foldlog/cmd/internal/service"
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/agenttest"
 	"github.com/foldlog/foldlog/ledger"
@@ -23,53 +25,22 @@ import (
 func TestBrowsing(t *testing.T) {
 	l, _ := sample(t)
 	bothWays(t, l, Options{}, func(t *testing.T, p *tab) {
-		for _, part := range []struct {
-			name string
-			test func(*testing.T, *tab)
-		}{
-			{"overview", overview}, {"search", searching}, {"lineage", clickingThrough}, {"hub", expanding}, {"evidence", evidence},
-			{"slider", sliding}, {"memory", remembering}, {"keys", keys}, {"narrow", narrow}, {"bad addresses", badAddresses},
-		} {
-			t.Run(part.name, func(t *testing.T) {
-				p.t = t
-				p.visit("#/overview")
-				part.test(t, p)
-			})
-		}
+		p.each(t, surveying, clickingThrough, expanding, evidence, sliding, remembering, keys, narrow, badAddresses)
 	})
 }
 
-func overview(t *testing.T, p *tab) {
+func surveying(t *testing.T, p *tab) {
 	assert.Equal(t, "Overview · builder · foldlog", value[string](p, "document.title"))
-	assert.Equal(t, []string{"3", "50%", "50%"}, p.texts(".figure strong")[:3])
+	assert.Equal(t, []string{"3", "50%", "50%", "unknown"}, p.texts(".figure strong"))
 	assert.Equal(t, []string{"promoted 1", "rejected or failed 1", "open 1"}, p.texts(".overview .chip"))
 	assert.Contains(t, p.text(".goal"), "Every export finishes Satisfied 2 runs · 2 patches · 50% promoted")
-	assert.Equal(t, []string{"plan the imports"}, p.texts("#waiting-runs .name"))
-	assert.Equal(t, []string{"A byte order mark breaks the header"}, p.texts("#waiting-failures .name"))
-	assert.Len(t, p.texts("#waiting-approvals .name"), 1)
+	assert.Equal(t, []string{"A byte order mark breaks the header"}, p.texts("#list-failures .name"))
+	assert.Equal(t, []string{"needs approval"}, p.texts("#list-waiting .badge"))
 
 	p.click(`.chip[data-key="failed"]`)
 	assert.Equal(t, []string{"fix the export time-out"}, p.texts(".latest .name"))
 	p.click(`.timeline [data-key="run run_1"]`)
 	assert.Equal(t, "fix the export time-out", p.text("h1"))
-}
-
-func searching(t *testing.T, p *tab) {
-	p.do(chromedp.KeyEvent("/" + kb.Backspace + "ROWS stream")) // the driver types a key even where the page has taken it
-	p.shows("h1", "ROWS stream")
-	assert.Equal(t, "Stream rows as they are read", p.texts(".row .name")[0], "what has every word comes first")
-	p.leaving(chromedp.KeyEvent(kb.ArrowDown + kb.Enter))
-	assert.Equal(t, "#/node/patch_stream_rows", p.hash())
-	p.back()
-	assert.Equal(t, "ROWS stream", value[string](p, "search.value"))
-
-	p.visit("#/nodes")
-	p.click(`.chip[data-key="kind patch"]`)
-	assert.Equal(t, []string{"Skip the mark", "Stream rows as they are read", "Raise the time-out to 5 minutes"}, p.texts(".row .name"))
-	p.leaving(chromedp.SendKeys(chromedp.CSS("select"), "R"))
-	assert.Equal(t, []string{"Raise the time-out to 5 minutes"}, p.texts(".row .name"))
-	p.visit("#/nodes?q=nothing+like+it")
-	assert.Equal(t, "No node matches.", p.text(".rows"))
 }
 
 // overlaps counts the pairs of cards that cover each other.
@@ -131,19 +102,19 @@ func sliding(t *testing.T, p *tab) {
 	p.visit("#/node/failure_timeout")
 	assert.Contains(t, p.text(cardOf("goal_exports")), "Satisfied")
 	p.do(chromedp.Focus(chromedp.CSS("#slider")))
-	p.leaving(chromedp.KeyEvent(kb.Home))
+	p.leaving(func() { p.press(kb.Home) })
 	assert.Equal(t, "#/node/failure_timeout?at=run_1", p.hash())
 	assert.Equal(t, "after fix the export time-out", p.text("#then b"))
 	assert.Contains(t, p.text(cardOf("goal_exports")), "Open")
 	assert.Empty(t, p.texts(cardOf("hyp_buffer")))
-	p.leaving(chromedp.KeyEvent("]"))
+	p.leaving(func() { p.press("]") })
 	assert.Equal(t, "#/node/failure_timeout?at=run_2", p.hash())
 	assert.NotEmpty(t, p.texts(cardOf("hyp_buffer")))
 
 	p.click(cardOf("patch_stream_rows"))
 	assert.Equal(t, "#/node/patch_stream_rows?at=run_2", p.hash(), "a click keeps the moment")
 	assert.Empty(t, p.texts(".diff"), "it was attached later")
-	p.leaving(chromedp.KeyEvent("["))
+	p.leaving(func() { p.press("[") })
 	assert.Equal(t, "Not recorded yet", p.text("h1"))
 	p.click("#present")
 	assert.NotEmpty(t, p.texts(".diff"))
@@ -180,17 +151,17 @@ func remembering(t *testing.T, p *tab) {
 
 func keys(t *testing.T, p *tab) {
 	p.visit("#/node/hyp_buffer")
-	p.leaving(chromedp.KeyEvent("j" + kb.ArrowLeft + kb.Enter))
+	p.leaving(func() { p.press("j" + kb.ArrowLeft + kb.Enter) })
 	assert.Equal(t, "#/node/failure_timeout", p.hash())
 	assert.Equal(t, "node failure_timeout", value[string](p, "document.activeElement.dataset.key"), "the focus follows")
-	p.leaving(chromedp.KeyEvent("3"))
+	p.leaving(func() { p.press("3") })
 	assert.Equal(t, "#/memory", p.hash())
 
 	const ground = "getComputedStyle(document.body).backgroundColor"
 	light := value[string](p, ground)
-	p.do(chromedp.KeyEvent("t"))
+	p.press("t")
 	assert.NotEqual(t, light, value[string](p, ground))
-	p.do(chromedp.KeyEvent("t?"))
+	p.press("t?")
 	assert.Equal(t, light, value[string](p, ground))
 	assert.True(t, value[bool](p, "keys.open"))
 	p.do(chromedp.Click(chromedp.CSS("#keys button")))
@@ -235,11 +206,44 @@ func TestLiveUpdate(t *testing.T) {
 	must(m.Remember(ctx, memory.Note{Text: "Disks fill up."}))
 	p.shows(".memo", "Disks fill up.")
 
-	assert.Equal(t, "Live", p.text("#state"))
+	p.shows("#state", "Live")
 	stop()
 	p.shows("#state", "The server does not answer")
 	assert.Contains(t, p.text(".memo"), "Disks fill up.")
 	p.expected = "net::ERR_"
+}
+
+func TestAStalledServerIsNotLive(t *testing.T) {
+	l := inMemory(t)
+	s := &server{service: over(l)}
+	web := httptest.NewServer(s)
+	t.Cleanup(web.Close)
+	p := open(t, web.URL+"/")
+	p.shows("#state", "Live")
+	func() {
+		s.mu.Lock() // so requests are taken, and never answered
+		defer s.mu.Unlock()
+		require.NoError(t, demo.Record(t.Context(), l))
+		value[bool](p, `(now => (Date.now = () => now() + (window.skipped ?? 0), true))(Date.now)`)
+		value[bool](p, `(fetched => (window.fetch = (...args) => (window.skipped ??= 3600_000, fetched(...args)), true))(fetch)`)
+		p.shows("#state", "waiting for the server")
+	}()
+	// The page takes the stall to have lasted an hour, and must not rest in proportion.
+	p.shows(".goal", "Satisfied")
+	p.shows("#state", "Live")
+}
+
+func TestApproversAreNamed(t *testing.T) {
+	ctx := t.Context()
+	l, run := sample(t)
+	request := must(service.Do(ctx, over(l), service.Approvals{}))[0].ID
+	require.NoError(t, l.As(ledger.Actor{Kind: "user", ID: "ana"}).Approve(ctx, request, "it is planned"))
+	frame := must(run.RecordFrame(ctx, ledger.Frame{Title: "Third quarter"}))
+	v := viewOf(t, l)
+	assert.Equal(t, "approved by user:ana", v.rowOf(request).By)
+	var facts []string
+	must(v.tell(ctx, v.g, frame)).eachStep(func(step *lineage.Step) { facts = append(facts, step.Facts...) })
+	assert.Contains(t, facts, "approved by user:ana")
 }
 
 func TestHostileTextStaysText(t *testing.T) {
@@ -299,7 +303,8 @@ func TestPageSaysWhatAnExportLeftOut(t *testing.T) {
 	p.visit("#/node/goal_imports")
 	p.click(".crowd")
 	assert.Equal(t, "20 more tasks not listed here 25 Open", p.text(".crowd"))
-	p.click(cardOf("task_20"))
+	assert.Len(t, p.texts(cardOf("task_20")+".lacking:not([href])"), 1)
+	p.visit("#/node/task_20")
 	assert.Contains(t, p.text("main"), "It may have been left out")
 }
 

@@ -2,13 +2,18 @@ package viewer
 
 import (
 	"bytes"
+	"context"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"strings"
 
+	"github.com/foldlog/foldlog/cmd/internal/service"
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/layout"
 	"github.com/foldlog/foldlog/internal/plain"
+	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/ledger"
 )
 
 const (
@@ -42,7 +47,45 @@ type content struct {
 	Note string `json:"note"` // why Text is not the whole file
 }
 
-func (v *view) content(hash string) content {
+// bodiesOf names a step's input, and its output if it has one. The id is in hex, so that a name is no recorded text.
+func bodiesOf(step ledger.StepRecord) []string {
+	id := hex.EncodeToString([]byte(step.ID))
+	if !step.Finished || step.Error != "" {
+		return []string{"input-" + id}
+	}
+	return []string{"input-" + id, "output-" + id}
+}
+
+// isPartOfBody reports a prop that only says how a step's input or output is stored.
+func isPartOfBody(p prop) bool {
+	return strings.HasPrefix(p[0], "step.input.") || strings.HasPrefix(p[0], "step.output.")
+}
+
+// body shows a text as it is, and any other value as its JSON.
+func (v *view) body(ctx context.Context, side string, id fold.ID) content {
+	steps, err := service.Do(ctx, v.on(v.g), service.ListSteps{ID: id})
+	if err != nil {
+		return v.shown(nil, err, 0, "")
+	}
+	value := steps[0].Input
+	if side == "output" {
+		value = steps[0].Output
+	}
+	var text bytes.Buffer
+	if rawjson.IsString(value) {
+		text.WriteString(textOf(value))
+	} else {
+		err = json.Indent(&text, value, "", "  ")
+	}
+	return v.shown(text.Bytes(), err, contentLimit, "“foldlog steps ID”")
+}
+
+// content returns a stored file by its hash, or one of [bodiesOf].
+func (v *view) content(ctx context.Context, hash string) content {
+	side, encoded, _ := strings.Cut(hash, "-")
+	if id, _ := hex.DecodeString(encoded); len(id) > 0 && (side == "input" || side == "output") {
+		return v.body(ctx, side, fold.ID(id))
+	}
 	data, err := v.ledger.Content(fold.Artifact{URI: layout.Content(hash), Hash: hash})
 	if bytes.IndexByte(data, 0) >= 0 {
 		return content{Note: fmt.Sprintf("A binary file of %s, at %s.", plain.Count(len(data), "byte"), layout.Content(hash))}

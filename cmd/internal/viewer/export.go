@@ -13,6 +13,7 @@ import (
 	"github.com/foldlog/foldlog/cmd/internal/service"
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/plain"
+	"github.com/foldlog/foldlog/internal/words"
 	"github.com/foldlog/foldlog/ledger"
 	"github.com/foldlog/foldlog/lineage"
 )
@@ -20,6 +21,8 @@ import (
 // bounds keeps an export small enough to send, whatever the size of the log.
 type bounds struct {
 	nodes, runPages, crowd, facts, entities int
+	// rows bounds each list of the overview, and goals those that have their track record.
+	rows, goals int
 	// pastEdges bounds the work on the past of one story.
 	pastEdges int
 	// The sizes are those before compression.
@@ -27,7 +30,7 @@ type bounds struct {
 }
 
 var exportBounds = bounds{
-	nodes: 5000, runPages: 2, crowd: 500, facts: 2000, entities: 2000, pastEdges: 150_000,
+	nodes: 5000, runPages: 2, crowd: 500, facts: 2000, entities: 2000, rows: 500, goals: 100, pastEdges: 150_000,
 	storyBytes: 48 << 20, memoryBytes: 8 << 20, contentBytes: 8 << 20,
 }
 
@@ -39,17 +42,22 @@ func Export(ctx context.Context, w io.Writer, source *service.Service, opts Opti
 type exporter struct {
 	*view
 	bounds
-	pieces   pieces
-	index    []indexed
-	stored   []string // the hashes of the content that the stories name
-	shortHub int      // crowds that are not listed in full
-	shortAge int      // stories whose past does not go back as far as the runs do
+	pieces     pieces
+	index      []indexed
+	languages  []string // that the search index has stems for
+	namedMemos []string // the facts and entities that links lead to
+	shortLists int      // lists of the overview that are not whole
+	stored     []string // the hashes of the content that the stories name
+	shortHub   int      // crowds that are not listed in full
+	shortAge   int      // stories whose past does not go back as far as the runs do
 }
 
 // indexed is a node of an export, and the number of the piece that has its story.
 type indexed struct {
-	lineage.Brief
+	row
 	Piece int `json:"piece"`
+	// Patch is that of an edit, which a search for the edit's words finds too.
+	Patch fold.ID `json:"patch,omitempty"`
 }
 
 // exported is all that an export knows about a node.
@@ -70,8 +78,8 @@ func (b bounds) export(ctx context.Context, w io.Writer, source *service.Service
 			return nil, err
 		}
 	}
-	e := &exporter{view: v, bounds: b}
-	first, err := e.overview(ctx)
+	e := &exporter{view: v, bounds: b, languages: words.Configured(v.ledger.Store(), v.ledger.Warn)}
+	first, err := e.firstPage()
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +87,10 @@ func (b bounds) export(ctx context.Context, w io.Writer, source *service.Service
 	if err := e.stories(ctx, newPast(v, oldest), first); err != nil {
 		return nil, err
 	}
-	cards, unread := e.recollection.cards()
+	if err := e.tracks(ctx); err != nil {
+		return nil, err
+	}
+	cards, unread := e.cards()
 	if unread != nil && !errors.Is(unread, ledger.ErrDamaged) {
 		return nil, unread
 	}
@@ -98,10 +109,15 @@ func (b bounds) export(ctx context.Context, w io.Writer, source *service.Service
 		nodes += n
 	}
 	leave(nodes-len(e.index), "older node", fmt.Sprintf("%%s, of %d in all", nodes))
+	s.Project, s.Kinds = "", map[string]int{}
+	for _, node := range e.index {
+		s.Kinds[node.Kind]++
+	}
+	leave(e.shortLists, "list", "the end of %s on the overview")
 	leave(oldest, "older run", "%s on the timeline and the slider")
 	leave(e.shortHub, "long list", fmt.Sprintf("all but the newest %d neighbours in %%s", b.crowd))
 	leave(e.shortAge, "story", "the earlier past of %s")
-	leave(e.contents(), "stored file", "%s")
+	leave(e.contents(ctx), "stored file", "%s")
 	leave(memories, "older memory", "%s")
 	if unread != nil {
 		s.LeftOut = append(s.LeftOut, "the memory, as "+v.portable(unread.Error()))
@@ -113,40 +129,12 @@ func (b bounds) export(ctx context.Context, w io.Writer, source *service.Service
 	return s.LeftOut, writePage(w, &e.pieces)
 }
 
-// overview packs the first page, and returns the nodes that it names.
-func (e *exporter) overview(ctx context.Context) (named []lineage.Brief, err error) {
-	goals := e.goals()
-	waiting, err := e.attention(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var tracks []lineage.TrackRecord
-	for _, goal := range append([]lineage.Brief{{}}, goals.Items...) {
-		track, err := service.Do(ctx, e.on(e.g), service.Stats{Goal: goal.ID})
-		if err = cmp.Or(err, ctx.Err()); err != nil {
-			return nil, err
-		}
-		tracks = append(tracks, track)
-	}
-	for page := 0; page == 0 || page < e.runPages && page*runsPerPage < len(e.stops); page++ {
-		rows, err := e.runs(page)
-		if err != nil {
-			return nil, err
-		}
-		e.pieces.add(fmt.Sprint("runs-", page), rows)
-	}
-	e.pieces.add("goals", goals)
-	e.pieces.add("tracks", tracks)
-	e.pieces.add("attention", waiting)
-	return slices.Concat(goals.Items, waiting.Approvals.Items, waiting.OpenRuns.Items, waiting.Failures.Items), nil
-}
-
 // batchSize is how many stories are told at once.
 const batchSize = 32
 
 // wanted yields batches of nodes in the order in which they deserve room: the
 // starting node and its story, those that the overview names, and then the newest.
-func (e *exporter) wanted(ctx context.Context, named []lineage.Brief) iter.Seq[[]fold.ID] {
+func (e *exporter) wanted(ctx context.Context, named []fold.ID) iter.Seq[[]fold.ID] {
 	var ids []fold.ID
 	if start, _ := e.tell(ctx, e.g, e.opts.Start); start != nil { // stories reports the error
 		ids = append(ids, e.opts.Start)
@@ -155,9 +143,7 @@ func (e *exporter) wanted(ctx context.Context, named []lineage.Brief) iter.Seq[[
 		}
 		start.eachStep(func(step *lineage.Step) { ids = append(ids, step.ID) })
 	}
-	for _, b := range named {
-		ids = append(ids, b.ID)
-	}
+	ids = append(ids, named...)
 	return func(yield func([]fold.ID) bool) {
 		var batch []fold.ID
 		seen := map[fold.ID]bool{}
@@ -185,7 +171,7 @@ func (e *exporter) wanted(ctx context.Context, named []lineage.Brief) iter.Seq[[
 	}
 }
 
-func (e *exporter) stories(ctx context.Context, p *past, named []lineage.Brief) error {
+func (e *exporter) stories(ctx context.Context, p *past, named []fold.ID) error {
 	shelf := shelf{pieces: &e.pieces, name: "stories"}
 	for batch := range e.wanted(ctx, named) {
 		nodes, errs := make([]exported, len(batch)), make([]error, len(batch))
@@ -199,7 +185,7 @@ func (e *exporter) stories(ctx context.Context, p *past, named []lineage.Brief) 
 		}
 		for _, node := range nodes {
 			if shelf.size < e.storyBytes {
-				e.index = append(e.index, indexed{node.Versions[0].Story.Node, shelf.put(node)})
+				e.index = append(e.index, indexed{row: e.rowOf(node.ID), Piece: shelf.put(node)})
 				e.note(node, p.oldest)
 			}
 		}
@@ -209,7 +195,17 @@ func (e *exporter) stories(ctx context.Context, p *past, named []lineage.Brief) 
 	}
 	shelf.flush()
 	slices.SortStableFunc(e.index, func(a, b indexed) int { return b.Origin.Seq - a.Origin.Seq })
+	searched := newConcordance(e.languages)
+	for i, entry := range e.index {
+		node, _ := e.g.Node(entry.ID)
+		title, text := words.OfNode(node)
+		searched.add(i, title, text)
+		if node.Kind == fold.KindToolCall || node.Kind == fold.KindModelCall {
+			e.index[i].Patch = fold.ID(node.Text("metadata", "patch"))
+		}
+	}
 	e.pieces.add("index", append([]indexed{}, e.index...))
+	e.pieces.add("node-words", searched)
 	return nil
 }
 
@@ -240,7 +236,7 @@ func (e *exporter) node(ctx context.Context, p *past, id fold.ID) (node exported
 	return node, err
 }
 
-// note counts what a node lacks, and remembers the content that it needs.
+// note counts what a node lacks, and remembers the content and the facts that it needs.
 func (e *exporter) note(node exported, oldest int) {
 	if node.Versions[len(node.Versions)-1].From > max(oldest, node.First) {
 		e.shortAge++
@@ -250,7 +246,15 @@ func (e *exporter) note(node exported, oldest int) {
 			e.shortHub++
 		}
 	}
+	if step := node.Versions[0].Story.Step; step != nil {
+		e.stored = append(e.stored, step.Bodies...)
+	}
 	for _, version := range node.Versions {
+		version.Story.eachStep(func(step *lineage.Step) {
+			if step.Kind == "fact" {
+				e.namedMemos = append(e.namedMemos, string(step.ID))
+			}
+		})
 		for _, a := range version.Story.Artifacts {
 			if a.Stored != "" {
 				e.stored = append(e.stored, a.Stored)
@@ -260,7 +264,7 @@ func (e *exporter) note(node exported, oldest int) {
 }
 
 // contents packs stored files while there is room, and counts the others.
-func (e *exporter) contents() (left int) {
+func (e *exporter) contents(ctx context.Context) (left int) {
 	room, seen := e.contentBytes, map[string]bool{}
 	for _, hash := range e.stored {
 		if seen[hash] {
@@ -269,7 +273,7 @@ func (e *exporter) contents() (left int) {
 			left++
 			continue
 		}
-		c := e.content(hash)
+		c := e.content(ctx, hash)
 		room -= len(c.Text) + len(c.Note)
 		e.pieces.add("content-"+hash, c)
 	}

@@ -111,9 +111,10 @@ func TestRealAgent(t *testing.T) {
 	agenttest.Git(t, dir, "init")
 	v := viewOf(t, agenttest.Open(t, dir, ledger.Options{}))
 	assertPastIsExact(t, v, []fold.ID{"patch_run_day173_20260820T220908Z_1", "run_day173_20260820T220908Z", "goal_skill_quality"}, exportBounds.pastEdges)
-	assert.Equal(t, 50, must(v.attention(t.Context())).Failures.Total)
+	assert.Equal(t, 50, v.openFailures().total)
 	assert.Len(t, must(v.runs(0)), 629)
 	assert.Equal(t, 478, facetsOf(must(v.recollection.cards())).Facts)
+	assert.Len(t, must(v.search(t.Context(), query{words: "clippy", kind: "patch", limit: 50})).Items, 9)
 }
 
 func unpack[T any](t *testing.T, page *bytes.Buffer, name string) (value T) {
@@ -131,7 +132,7 @@ func TestExportIsBounded(t *testing.T) {
 	assert.NotContains(t, page.String(), "Stream rows", "recorded text never meets the HTML parser")
 
 	page.Reset()
-	leftOut := must(bounds{nodes: 3, runPages: 1, facts: 1, entities: 2, storyBytes: 1 << 20, memoryBytes: 1 << 20}.export(t.Context(), &page, over(l), Options{Start: demo.RejectedPatch}))
+	leftOut := must(bounds{nodes: 3, runPages: 1, rows: 9, facts: 1, entities: 2, storyBytes: 1 << 20, memoryBytes: 1 << 20}.export(t.Context(), &page, over(l), Options{Start: demo.RejectedPatch}))
 	assert.Equal(t, []string{fmt.Sprintf("%d older nodes, of %d in all", whole-3, whole), "the earlier past of 3 stories", "4 older memories"}, leftOut)
 	assert.Equal(t, leftOut, unpack[summary](t, &page, "summary").LeftOut)
 	var ids []fold.ID
@@ -155,9 +156,10 @@ func TestExportOfThePast(t *testing.T) {
 	must(m.Remember(t.Context(), memory.Note{Text: "Learned later."}))
 	var page bytes.Buffer
 	must(Export(t.Context(), &page, over(l), Options{At: "run_1"}))
-	assert.Empty(t, unpack[[]indexedCard](t, &page, "cards"))
+	assert.Empty(t, unpack[[]card](t, &page, "cards"))
+	assert.Zero(t, unpack[map[string]listing](t, &page, "lists-all")["learned"].Total)
 	assert.Len(t, unpack[[]runRow](t, &page, "runs-0"), 1)
-	assert.Equal(t, 1, unpack[attention](t, &page, "attention").Failures.Total, "a rejected patch does not address its failure")
+	assert.Equal(t, 1, unpack[map[string]listing](t, &page, "lists-")["failures"].Total, "a rejected patch does not address its failure")
 
 	_, err := Export(t.Context(), &page, over(l), Options{At: "run_1", Start: demo.PromotedPatch})
 	assert.ErrorIs(t, err, ledger.ErrNotFound)
@@ -194,13 +196,13 @@ func TestContent(t *testing.T) {
 	defer agenttest.Write(t, l.Repo().Dir(), lost.URI, "lost")
 	v := viewOf(t, l)
 
-	c := v.content(long.Hash)
+	c := v.content(ctx, long.Hash)
 	assert.True(t, strings.HasPrefix(c.Text, "first\n") && strings.HasSuffix(c.Text, "FAIL\n"))
 	assert.Less(t, len(c.Text), contentLimit+10)
 	assert.Contains(t, c.Note, "The middle is left out")
-	assert.Equal(t, content{Note: "A binary file of 3 bytes, at " + binary.URI + "."}, v.content(binary.Hash))
-	for _, hash := range []string{lost.Hash, "", "../../AGENT.md"} {
-		c := v.content(hash)
+	assert.Equal(t, content{Note: "A binary file of 3 bytes, at " + binary.URI + "."}, v.content(ctx, binary.Hash))
+	for _, hash := range []string{lost.Hash, "", "../../AGENT.md", "input-", "input-6e6f"} {
+		c := v.content(ctx, hash)
 		assert.Empty(t, c.Text)
 		assert.Contains(t, c.Note, "It cannot be shown")
 		assert.NotContains(t, c.Note, l.Repo().Dir())

@@ -89,12 +89,16 @@ func over(l *ledger.Ledger) *service.Service { return service.Over(l, service.Co
 
 // served serves a ledger on loopback until stop is called or the test ends.
 func served(t *testing.T, l *ledger.Ledger, opts Options) (url string, stop func()) {
+	return servedFrom(t, over(l), opts)
+}
+
+func servedFrom(t *testing.T, s *service.Service, opts Options) (url string, stop func()) {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	ctx, cancel := context.WithCancel(context.Background()) // tabs close first
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		assert.NoError(t, Serve(ctx, listener, "named.test", over(l), opts))
+		assert.NoError(t, Serve(ctx, listener, "named.test", s, opts))
 	}()
 	stop = func() { cancel(); <-done }
 	t.Cleanup(stop)
@@ -103,8 +107,12 @@ func served(t *testing.T, l *ledger.Ledger, opts Options) (url string, stop func
 
 // saved exports a ledger, and returns the address of the file.
 func saved(t *testing.T, b bounds, l *ledger.Ledger, opts Options) string {
+	return savedFrom(t, b, over(l), opts)
+}
+
+func savedFrom(t *testing.T, b bounds, s *service.Service, opts Options) string {
 	file := must(os.Create(filepath.Join(t.TempDir(), "view.html")))
-	must(b.export(t.Context(), file, over(l), opts))
+	must(b.export(t.Context(), file, s, opts))
 	require.NoError(t, file.Close())
 	return "file:///" + strings.TrimPrefix(filepath.ToSlash(file.Name()), "/")
 }

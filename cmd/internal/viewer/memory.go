@@ -7,26 +7,32 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 
 	"github.com/foldlog/foldlog/cmd/internal/service"
 	"github.com/foldlog/foldlog/eventlog"
+	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/plain"
+	"github.com/foldlog/foldlog/lineage"
 	"github.com/foldlog/foldlog/memory"
 )
 
 const (
 	linksShown = 200
 	tagsShown  = 60
+	// kindRelation is the kind that the memory gives a relation, when it returns one as a fact.
+	kindRelation = "relation"
 )
 
 // recollection answers questions about the memory, as far as the facts stream has been read.
 type recollection struct {
 	service *service.Service // nil in a view of the past
 	end     eventlog.Cursor
+	unread  bool // the stream could not be read
 	// cards has the live entities and then the live facts, each newest first.
 	cards func() ([]card, error)
 }
+
+func (r *recollection) isOpen() bool { return r.service != nil }
 
 // recollect returns last, unless the facts stream has changed since.
 func recollect(ctx context.Context, store eventlog.Reader, s *service.Service, last *recollection) *recollection {
@@ -39,12 +45,12 @@ func recollect(ctx context.Context, store eventlog.Reader, s *service.Service, l
 		return recollect(ctx, store, s, nil)
 	}
 	if err != nil {
-		return &recollection{service: s, cards: func() ([]card, error) { return nil, err }} // the log can still be shown
+		return &recollection{service: s, unread: true, cards: func() ([]card, error) { return nil, err }} // the log can still be shown
 	}
 	if last != nil && last.end == end && end != (eventlog.Cursor{}) {
 		return last
 	}
-	return &recollection{s, end, sync.OnceValues(func() ([]card, error) { return cardsOf(ctx, s) })}
+	return &recollection{service: s, end: end, cards: keepSuccess(func() ([]card, error) { return cardsOf(ctx, s) })}
 }
 
 // card is a fact or an entity in a list.
@@ -57,15 +63,20 @@ type card struct {
 	Tags   []string `json:"tags"`
 	Also   []string `json:"also"` // an entity's aliases, or the runs that taught a fact
 	TimeMS int64    `json:"ts_ms"`
+	// Review lists the reverted patches of the runs that taught it.
+	Review []fold.ID `json:"review"`
 }
 
 func factCard(f memory.Fact, limit int) card {
-	return card{Name: f.ID, Kind: cmp.Or(f.Kind, "fact"), Title: plain.Clip(f.Title, titleLimit), Text: plain.Clip(f.Text, limit), Tags: f.Tags, Also: f.DerivedFrom, TimeMS: f.TimeMS}
+	return card{
+		Name: f.ID, Kind: cmp.Or(f.Kind, "fact"), Title: plain.Clip(f.Title, limit), Text: plain.Clip(f.Text, limit),
+		Tags: f.Tags, Also: f.DerivedFrom, TimeMS: f.TimeMS, Review: f.Review,
+	}
 }
 
 func entityCard(e memory.Entity, limit int) card {
 	return card{
-		Name: e.Key, Entity: true, Kind: cmp.Or(e.Type, "entity"), Title: plain.Clip(cmp.Or(e.Label, e.Key), titleLimit),
+		Name: e.Key, Entity: true, Kind: cmp.Or(e.Type, "entity"), Title: plain.Clip(cmp.Or(e.Label, e.Key), limit),
 		Text: plain.Clip(e.Body, limit), Tags: e.Tags, Also: e.Aliases, TimeMS: e.UpdatedMS,
 	}
 }
@@ -85,10 +96,23 @@ func cardsOf(ctx context.Context, s *service.Service) (cards []card, err error) 
 	return cards, err
 }
 
+// doubtedCards flags the cards anew, since a revert changes the log and not the memory.
+func (v *view) doubtedCards() ([]card, error) {
+	cards, err := v.recollection.cards()
+	cards, doubts := slices.Clone(cards), lineage.DoubtsIn(v.g)
+	for i, c := range cards {
+		if !c.Entity {
+			cards[i].Review = doubts.About(c.Also)
+		}
+	}
+	return cards, err
+}
+
 // facets counts what the memory can be filtered by.
 type facets struct {
 	Facts    int            `json:"facts"`
 	Entities int            `json:"entities"`
+	Review   int            `json:"review"`
 	Kinds    map[string]int `json:"kinds"`
 	Types    map[string]int `json:"types"`
 	Tags     map[string]int `json:"tags"` // the most used
@@ -104,6 +128,9 @@ func facetsOf(cards []card) facets {
 			f.Facts++
 			f.Kinds[c.Kind]++
 		}
+		if len(c.Review) > 0 {
+			f.Review++
+		}
 		for _, tag := range c.Tags {
 			f.Tags[tag]++
 		}
@@ -115,40 +142,15 @@ func facetsOf(cards []card) facets {
 	return f
 }
 
-// cardQuery picks facts, or entities. An exported page applies the same rule, in page/file.js.
-type cardQuery struct {
-	words, kind, tag string
-	entities         bool
-	limit            int
-}
-
-type cardList struct {
-	Items []card `json:"items"`
-	Total int    `json:"total"`
-}
-
-func (q cardQuery) pick(cards []card) cardList {
-	list, matches := cardList{Items: []card{}}, matcher(q.words)
-	for _, c := range cards {
-		if c.Entity != q.entities || q.kind != "" && c.Kind != q.kind || q.tag != "" && !slices.Contains(c.Tags, q.tag) ||
-			!matches([]string{c.Name, c.Title, c.Text}, c.Tags, c.Also) {
-			continue
-		}
-		list.Total++
-		if len(list.Items) < q.limit {
-			list.Items = append(list.Items, c)
-		}
-	}
-	return list
-}
-
 // memo is a fact or an entity in full.
 type memo struct {
 	card
-	State     memory.Status     `json:"state"`
-	Conflicts []string          `json:"conflicts"`
-	Props     []prop            `json:"props"`
-	Versions  []memoVersion     `json:"versions"`
+	State     memory.Status `json:"state"`
+	Conflicts []string      `json:"conflicts"`
+	Props     []prop        `json:"props"`
+	Versions  []memoVersion `json:"versions"`
+	// Live has the versions that stand in its place, or beside it in a conflict.
+	Live      []card            `json:"live"`
 	Links     []memory.Relation `json:"links"`
 	MoreLinks int               `json:"more_links"`
 }
@@ -159,16 +161,16 @@ type memoVersion struct {
 }
 
 func (r *recollection) memo(ctx context.Context, name string) (memo, error) {
-	if r.service == nil {
+	if !r.isOpen() {
 		return memo{}, fmt.Errorf("%q %w: a view of the past has no memory", name, eventlog.ErrNotFound)
 	}
 	d, err := service.Do(ctx, r.service, service.ShowFact{ID: name})
 	if err != nil {
 		return memo{}, err
 	}
-	m, extra := memo{card: factCard(d.Fact, contentLimit), State: d.Status, Conflicts: d.Conflicts, Props: []prop{}, Versions: []memoVersion{}}, d.Extra
+	m, extra := memo{card: factCard(d.Fact, contentLimit), State: d.Status, Conflicts: d.Conflicts, Props: []prop{}, Versions: []memoVersion{}, Live: []card{}}, d.Extra
 	links := d.Relations
-	if d.Entity == "" || d.Status == memory.Live {
+	if d.Entity == "" && d.Kind != kindRelation || d.Entity != "" && d.Status == memory.Live {
 		around, err := service.Do(ctx, r.service, service.ShowEntity{Key: cmp.Or(d.Entity, d.ID), Hops: 1, Both: true, All: true})
 		if err != nil {
 			return m, err
@@ -176,6 +178,7 @@ func (r *recollection) memo(ctx context.Context, name string) (memo, error) {
 		links = around.Relations
 		if d.Entity != "" {
 			m.card, extra = entityCard(around.Entity, contentLimit), around.Extra
+			m.Review = d.Review
 		}
 		for _, source := range around.Sources {
 			m.Props = append(m.Props, prop{"source", plain.Clip(source, proseLimit)})
@@ -187,6 +190,11 @@ func (r *recollection) memo(ctx context.Context, name string) (memo, error) {
 	for _, version := range d.Chain[max(0, len(d.Chain)-historyShown):] {
 		if len(d.Chain) > 1 {
 			m.Versions = append(m.Versions, memoVersion{factCard(version, proseLimit), version.Status})
+		}
+	}
+	for _, version := range d.Chain {
+		if version.Status == memory.Live && version.ID != d.ID && version.Kind != "retraction" {
+			m.Live = append(m.Live, factCard(version, titleLimit))
 		}
 	}
 	slices.SortStableFunc(links, func(a, b memory.Relation) int { return cmp.Compare(min(a.UntilMS, 1), min(b.UntilMS, 1)) }) // the ended last

@@ -9,14 +9,9 @@ import (
 	"github.com/foldlog/foldlog/lineage"
 )
 
-const (
-	goalsShown     = 12
-	attentionShown = 50
-)
-
 // goals lists those that are still pursued before those that are settled, each by its latest work.
-func (v *view) goals() listing {
-	var pursued, settled []fold.Node
+func (v *view) goals() list {
+	var pursued, settled []fold.ID
 	latest := map[fold.ID]int{}
 	for goal := range v.g.Newest(fold.KindGoal) {
 		work := goal.ID
@@ -26,49 +21,48 @@ func (v *view) goals() listing {
 		origin, _ := v.g.Origin(work)
 		latest[goal.ID] = origin.Seq
 		if lineage.IsOpen(v.g, goal) {
-			pursued = append(pursued, goal)
+			pursued = append(pursued, goal.ID)
 		} else if !goal.Tombstoned {
-			settled = append(settled, goal)
+			settled = append(settled, goal.ID)
 		}
 	}
-	for _, goals := range [][]fold.Node{pursued, settled} {
-		slices.SortStableFunc(goals, func(a, b fold.Node) int { return latest[b.ID] - latest[a.ID] })
+	for _, goals := range [][]fold.ID{pursued, settled} {
+		slices.SortStableFunc(goals, func(a, b fold.ID) int { return latest[b] - latest[a] })
 	}
-	return v.list(append(pursued, settled...), goalsShown)
+	return listOf(append(pursued, settled...), v.rowOf)
 }
 
-func (v *view) list(nodes []fold.Node, limit int) listing {
-	l := listing{Items: []lineage.Brief{}, Total: len(nodes)}
-	for _, node := range nodes[:min(limit, len(nodes))] {
-		l.Items = append(l.Items, v.brief(node))
-	}
-	return l
+// track is a goal's track record, with its cost in words.
+type track struct {
+	lineage.TrackRecord
+	Cost string `json:"cost"`
 }
 
-// attention is what waits for someone, newest first.
-type attention struct {
-	OpenRuns  listing `json:"open_runs"`
-	Approvals listing `json:"approvals"`
-	Failures  listing `json:"failures"`
+func (v *view) track(ctx context.Context, goal fold.ID) (track, error) {
+	stats, err := service.Do(ctx, v.on(v.g), service.Stats{Goal: goal})
+	return track{stats, stats.Usage.CostText()}, err
 }
 
-func (v *view) attention(ctx context.Context) (attention, error) {
-	var runs, approvals, failures []fold.Node
-	for run := range v.g.OpenRuns() {
-		node, _ := v.g.Node(run.ID)
-		node.ID, node.Kind = run.ID, fold.KindRun
-		runs = append(runs, node)
-	}
-	slices.Reverse(runs)
-	requests, err := service.Do(ctx, v.on(v.g), service.Approvals{})
-	for _, request := range requests {
-		node, _ := v.g.Node(request.ID)
-		approvals = append(approvals, node)
-	}
-	for failure := range v.g.Newest(fold.KindFailure) {
+func (v *view) openFailures() list {
+	var open []fold.ID
+	for failure := range lineage.Sketches(v.g, fold.KindFailure) {
 		if lineage.IsOpen(v.g, failure) {
-			failures = append(failures, failure)
+			open = append(open, failure.ID)
 		}
 	}
-	return attention{v.list(runs, attentionShown), v.list(approvals, attentionShown), v.list(failures, attentionShown)}, err
+	return listOf(open, v.rowOf)
+}
+
+// statuses counts those that occur among the nodes of a kind, or among all.
+func (v *view) statuses(kind string) map[fold.Status]int {
+	counts := map[fold.Status]int{}
+	for node := range lineage.Sketches(v.g, kind) {
+		if node.Kind == fold.KindRun {
+			counts[lineage.Describe(v.g, node).Status]++
+		} else {
+			counts[lineage.StatusOf(node)]++
+		}
+	}
+	delete(counts, "")
+	return counts
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/plain"
+	"github.com/foldlog/foldlog/lineage"
 )
 
 // stop is a place of the slider: the end of a run. Stops are numbered from 0
@@ -116,7 +117,7 @@ func (v *view) result(run fold.Run) string {
 	for id := range v.g.Made(run.ID) {
 		if kind, _ := v.g.Kind(id); kind == fold.KindPatch {
 			patch, _ := v.g.Node(id)
-			promoted, rejected = promoted || patch.Status() == fold.Promoted, rejected || patch.Status() == fold.Rejected
+			promoted, rejected = promoted || patch.Status() == fold.Promoted, rejected || patch.Status() == fold.Rejected || lineage.StatusOf(patch) == lineage.Reverted
 		}
 	}
 	word := strings.ToLower(strings.TrimSpace(run.Outcome))

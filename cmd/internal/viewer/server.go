@@ -6,10 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -103,24 +105,30 @@ func (s *server) current(ctx context.Context, polled bool) (*view, error) {
 	return v, err
 }
 
-// mostListed bounds one answer.
-const mostListed = 2000
-
 func (v *view) answer(ctx context.Context, question string, q url.Values) (any, error) {
 	number := func(name string) int {
 		n, _ := strconv.Atoi(q.Get(name))
 		return max(0, n)
 	}
-	id, at, limit := fold.ID(q.Get("id")), fold.ID(q.Get("at")), min(cmp.Or(number("limit"), 50), mostListed)
+	id, at, limit := fold.ID(q.Get("id")), fold.ID(q.Get("at")), min(cmp.Or(number("limit"), 50), math.MaxInt32)
 	switch question {
 	case "summary":
 		return v.summary(), nil
-	case "goals":
-		return v.goals(), nil
+	case "report":
+		return v.overview.account(q.Get("period"))
+	case "list":
+		found, err := v.overview.list(q.Get("period"), q.Get("name"))
+		return found.first(limit), err
 	case "track":
-		return service.Do(ctx, v.on(v.g), service.Stats{Goal: id})
-	case "attention":
-		return v.attention(ctx)
+		return v.track(ctx, id)
+	case "statuses":
+		return v.statuses(q.Get("kind")), nil
+	case "lacking":
+		return v.lacking(ctx, q.Get("page"), q["id"])
+	case "files":
+		return v.files(ctx, q.Get("q"), limit)
+	case "blame":
+		return v.blame(ctx, q.Get("path"))
 	case "runs":
 		return v.runs(number("page"))
 	case "story":
@@ -134,15 +142,33 @@ func (v *view) answer(ctx context.Context, question string, q url.Values) (any, 
 	case "search":
 		return v.search(ctx, query{words: q.Get("q"), kind: q.Get("kind"), status: q.Get("status"), limit: limit})
 	case "content":
-		return v.content(q.Get("hash")), nil
+		return v.content(ctx, q.Get("hash")), nil
 	case "facets":
-		cards, err := v.recollection.cards()
+		cards, err := v.cards()
 		return facetsOf(cards), err
 	case "cards":
-		cards, err := v.recollection.cards()
-		return cardQuery{q.Get("q"), q.Get("kind"), q.Get("tag"), q.Get("entities") == "true", limit}.pick(cards), err
+		return v.recall(ctx, cardQuery{q.Get("q"), q.Get("kind"), q.Get("tag"), q.Get("entities") == "true", q.Get("review") == "true", limit})
 	case "memo":
 		return v.recollection.memo(ctx, q.Get("name"))
 	}
 	return nil, fmt.Errorf("question %q %w", question, eventlog.ErrNotFound)
+}
+
+// lacking returns those of some ids that a kind of page has nothing to show for, so that no link leads there.
+func (v *view) lacking(ctx context.Context, page string, ids []string) (lacking []string, err error) {
+	var files []string
+	if page == "file" && len(ids) > 0 {
+		files, err = v.service.TrackedFiles(ctx, ids...)
+	}
+	return slices.DeleteFunc(append([]string{}, ids...), func(id string) bool {
+		switch page {
+		case "node":
+			_, exists := v.g.Kind(fold.ID(id))
+			return exists
+		case "memo":
+			_, err := service.Do(ctx, v.service, service.ShowFact{ID: id})
+			return err == nil && v.recollection.isOpen()
+		}
+		return slices.Contains(files, id)
+	}), err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/foldlog/foldlog/cmd/internal/demo"
 	"github.com/foldlog/foldlog/internal/agenttest"
 	"github.com/foldlog/foldlog/ledger"
+	"github.com/foldlog/foldlog/memory"
 )
 
 // fetch goes to url whatever its Host header says.
@@ -55,7 +56,7 @@ func TestServerOnlyReads(t *testing.T) {
 		status, _ := fetch(t, http.MethodGet, url+path, "")
 		assert.Equal(t, http.StatusNotFound, status)
 	}
-	for _, question := range []string{"summary", "goals", "track", "attention", "runs?page=-1", "story?id=run_1", "search?limit=x", "facets", "cards"} {
+	for _, question := range []string{"summary", "report?period=all", "list?name=goals", "list?period=all&name=promoted", "track", "statuses", "runs?page=-1", "story?id=run_1", "search?limit=x", "facets", "cards"} {
 		assert.Empty(t, ask(t, url, question).Get("error").String(), question)
 	}
 	assert.Empty(t, agenttest.Git(t, l.Repo().Dir(), "status", "--porcelain"))
@@ -67,13 +68,34 @@ func TestRefusalsNameTheCause(t *testing.T) {
 	url, _ := served(t, l, Options{})
 	for question, want := range map[string]string{
 		"story?id=patch_stream_row": "did you mean patch_stream_rows", "story?id=run_1&at=run_9": `run "run_9"`, "crowd?id=nobody": `"nobody"`,
-		"track?id=run_1": "its kind is run", "runs?page=9223372036854775807": "of the runs", "memo?name=nobody": `"nobody"`, "other": `question "other"`,
+		"track?id=run_1": "its kind is run", "runs?page=9223372036854775807": "of the runs", "memo?name=nobody": `"nobody"`, "report?period=3": `period "3"`, "other": `question "other"`,
 	} {
 		assert.Contains(t, ask(t, url, question).Get("error").String(), want, question)
 	}
 	page := ask(t, url, "search?kind=patch&limit=1").Get("answer")
 	assert.Equal(t, `["patch_stream_rows"]`, page.Get("items.#.id").Raw)
 	assert.True(t, page.Get("more").Bool())
+}
+
+func TestLinksToWhatWasNeverRecorded(t *testing.T) {
+	url, _ := served(t, fortnight(t, inMemory(t)), Options{})
+	fact := ask(t, url, "cards").Get("answer.items.0.name").String()
+	assert.Equal(t, `["nobody"]`, ask(t, url, "lacking?page=node&id=run_1&id=nobody").Get("answer").Raw)
+	assert.Equal(t, `["nothing"]`, ask(t, url, "lacking?page=memo&id=nothing&id="+fact).Get("answer").Raw)
+}
+
+func TestARevertFlagsFactsThatWereAlreadyListed(t *testing.T) {
+	ctx, l := t.Context(), inMemory(t)
+	run, m := must(l.StartRun(ctx, ledger.RunSpec{Task: "T"})), memory.Open(l)
+	defer m.Close()
+	patch := must(run.ProposePatch(ctx, ledger.Patch{Title: "P"}))
+	require.NoError(t, run.SetStatus(ctx, patch, ledger.Promoted, ""))
+	must(m.In(run.Recorder).Remember(ctx, memory.Note{Text: "It works."}))
+	url, _ := served(t, l, Options{})
+	assert.Equal(t, "0", ask(t, url, "facets").Get("answer.review").Raw)
+	must(run.Revert(ctx, patch, ledger.Revert{Reason: "it does not"}))
+	ask(t, url, "summary")
+	assert.Equal(t, "1", ask(t, url, "facets").Get("answer.review").Raw)
 }
 
 func TestDamageIsNeverShownAsHistory(t *testing.T) {

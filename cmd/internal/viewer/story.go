@@ -10,6 +10,7 @@ import (
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/plain"
 	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/ledger"
 	"github.com/foldlog/foldlog/lineage"
 )
 
@@ -23,6 +24,9 @@ const (
 // story is a lineage report without its raw edges, of which a hub has too many to send.
 type story struct {
 	Node      lineage.Brief     `json:"node"`
+	Verdict   verdict           `json:"verdict"`
+	Usage     string            `json:"usage"` // of a run, in words
+	Step      *storyStep        `json:"step"`
 	Run       *storyRun         `json:"run"`
 	Why       []lineage.Section `json:"why"`
 	Effects   []lineage.Effect  `json:"effects"`
@@ -40,6 +44,12 @@ type storyRun struct {
 	Task    string  `json:"task"`
 	Outcome string  `json:"outcome"`
 	Open    bool    `json:"open"`
+}
+
+// storyStep names the input and the output of a step, as [view.content] takes them.
+type storyStep struct {
+	ledger.StepRecord
+	Bodies []string `json:"bodies"`
 }
 
 // prop is a dotted path and its value as text, so that the browser rounds no number.
@@ -73,6 +83,14 @@ func (v *view) tell(ctx context.Context, g *fold.Graph, id fold.ID) (*story, err
 		Node: shorten(lineage.Describe(g, r.Root)), Why: r.Why, Effects: r.Effects, Props: flatten("", r.Root.Props, valueLimit), Artifacts: artifactsOf(r.Root),
 		History: []change{}, Earlier: max(0, len(r.History)-historyShown), edges: len(r.Incoming) + len(r.Outgoing) + len(r.History),
 	}
+	s.Node.Title, s.Verdict = plain.Clip(lineage.Describe(g, r.Root).Title, valueLimit), verdictOn(g, r.Root, valueLimit)
+	if r.Usage != nil {
+		s.Usage = r.Usage.String()
+	}
+	if step, isStep := ledger.StepOf(r.Root); isStep {
+		s.Step = &storyStep{step, bodiesOf(step)}
+		s.Props = slices.DeleteFunc(s.Props, isPartOfBody)
+	}
 	if r.Root.Kind == fold.KindState {
 		s.Document = new(v.document(g, r.Root))
 	}
@@ -81,10 +99,19 @@ func (v *view) tell(ctx context.Context, g *fold.Graph, id fold.ID) (*story, err
 	}
 	s.eachStep(func(step *lineage.Step) {
 		step.Brief = shorten(step.Brief)
+		if step.Kind == fold.KindApproval {
+			request, _ := g.Node(step.ID)
+			if by := verdictOn(g, request, 0).By; by != "" {
+				step.Facts = append(step.Facts, by)
+			}
+		}
 		s.edges++
 	})
 	for _, c := range r.History[s.Earlier:] {
 		props := flatten("", c.Data, titleLimit)
+		if s.Step != nil {
+			props = slices.DeleteFunc(props, isPartOfBody)
+		}
 		if c.Op == "CreateNode" && len(r.History) < 2 { // the props are those of the node
 			props = slices.DeleteFunc(props, func(p prop) bool { return p[0] != "status" })
 		}

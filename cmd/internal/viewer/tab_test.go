@@ -2,8 +2,11 @@ package viewer
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
+	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -27,10 +30,34 @@ var (
 	closeBrowser = func() {}
 )
 
-// tab is a page in a real browser. When its test ends, it must have logged no error, and asked nothing of any other address.
+// driver is what the tests need of any browser.
+type driver interface {
+	evaluate(expression string) (json string, err error)
+	click(selector string) error
+	press(keys string) error
+	reload() error
+}
+
+type chromium struct{ ctx context.Context }
+
+func (c chromium) do(actions ...chromedp.Action[chromedp.Void]) error {
+	ctx, cancel := context.WithTimeout(c.ctx, patience)
+	defer cancel()
+	return chromedp.Do(ctx, actions...)
+}
+
+func (c chromium) evaluate(expression string) (string, error) {
+	return chromedp.Run(c.ctx, chromedp.Evaluate[string]("JSON.stringify(("+expression+"))"))
+}
+
+func (c chromium) click(selector string) error { return c.do(chromedp.Click(chromedp.CSS(selector))) }
+func (c chromium) press(keys string) error     { return c.do(chromedp.KeyEvent(keys)) }
+func (c chromium) reload() error               { return c.do(chromedp.Reload()) }
+
+// tab is a page in a real browser. In Chromium, when its test ends, it must have logged no error, and asked nothing of any other address.
 type tab struct {
-	t   *testing.T
-	ctx context.Context
+	t      *testing.T
+	driver driver
 	// expected is part of the one kind of error that a test has provoked.
 	expected string
 
@@ -50,7 +77,7 @@ func open(t *testing.T, url string) *tab {
 		require.NoError(t, chromedp.Do(browser))
 	}
 	ctx, cancel := chromedp.NewContext(browser)
-	p := &tab{t: t, ctx: ctx}
+	p := &tab{t: t, driver: chromium{ctx}}
 	require.NoError(t, chromedp.Do(ctx, chromedp.EmulateViewport(1440, 900)))
 	messages, requests := chromedp.Console(ctx), chromedp.Events(ctx, network.RequestWillBeSent)
 	var listeners sync.WaitGroup
@@ -94,19 +121,33 @@ func (p *tab) note(list *[]string, text string) {
 	*list = append(*list, text)
 }
 
-// do acts, and waits until the page has drawn what its address names.
+// each runs some tests, each from the overview.
+func (p *tab) each(t *testing.T, tests ...func(*testing.T, *tab)) {
+	defer func() { p.t = t }()
+	for _, test := range tests {
+		name := runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name()
+		t.Run(name[strings.LastIndex(name, ".")+1:], func(t *testing.T) {
+			p.t = t
+			p.visit("#/overview")
+			test(t, p)
+		})
+	}
+}
+
+// do carries out any actions, which only Chromium takes, and waits until the page has drawn what its address names.
 func (p *tab) do(actions ...chromedp.Action[chromedp.Void]) {
 	p.t.Helper()
-	ctx, cancel := context.WithTimeout(p.ctx, patience)
-	defer cancel()
-	require.NoError(p.t, chromedp.Do(ctx, actions...))
+	if len(actions) > 0 {
+		require.NoError(p.t, p.driver.(chromium).do(actions...))
+	}
 	p.until(`main.dataset.shown === location.hash && !main.ariaBusy`)
 }
 
-func value[T any](p *tab, expression string) T {
+func value[T any](p *tab, expression string) (result T) {
 	p.t.Helper()
-	result, err := chromedp.Run(p.ctx, chromedp.Evaluate[T](expression))
+	text, err := p.driver.evaluate(expression)
 	require.NoError(p.t, err, expression)
+	require.NoError(p.t, json.Unmarshal([]byte(text), &result), expression)
 	return result
 }
 
@@ -130,21 +171,30 @@ func (p *tab) visit(hash string) {
 // click clicks with the mouse, and waits for the address to change.
 func (p *tab) click(selector string) {
 	p.t.Helper()
-	p.leaving(chromedp.Click(chromedp.CSS(selector)))
+	p.leaving(func() { require.NoError(p.t, p.driver.click(selector)) })
+}
+
+func (p *tab) press(keys string) {
+	p.t.Helper()
+	require.NoError(p.t, p.driver.press(keys))
+	p.do()
 }
 
 func (p *tab) back() {
 	p.t.Helper()
-	p.leaving(chromedp.Func(func(context.Context, *chromedp.Target) error {
-		value[bool](p, "history.back(), true")
-		return nil
-	}))
+	p.leaving(func() { value[bool](p, "history.back(), true") })
 }
 
-func (p *tab) leaving(action chromedp.Action[chromedp.Void]) {
+func (p *tab) reload() {
+	p.t.Helper()
+	require.NoError(p.t, p.driver.reload())
+	p.do()
+}
+
+func (p *tab) leaving(action func()) {
 	p.t.Helper()
 	before := p.hash()
-	p.do(action)
+	action()
 	p.until(fmt.Sprintf("location.hash !== %q", before))
 	p.do()
 }

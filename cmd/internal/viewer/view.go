@@ -9,7 +9,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/foldlog/foldlog/cmd/internal/service"
 	"github.com/foldlog/foldlog/fold"
@@ -36,6 +38,9 @@ type view struct {
 	g            *fold.Graph
 	stops        []stop
 	recollection *recollection
+	overview     overview
+	// cards is those of the recollection, each with the doubts that the graph casts on it.
+	cards func() ([]card, error)
 }
 
 // newView catches up with a ledger. It keeps what the last view, if any, has worked out and is still true.
@@ -60,6 +65,10 @@ func newView(ctx context.Context, s *service.Service, opts Options, last *view) 
 	} else { // a bare log has no facts, and nothing says which were known at a past event
 		v.recollection = &recollection{cards: func() ([]card, error) { return nil, nil }}
 	}
+	if last != nil && last.version() == v.version() {
+		return last, nil
+	}
+	v.overview, v.cards = v.newOverview(ctx), keepSuccess(v.doubtedCards)
 	return &v, nil
 }
 
@@ -74,6 +83,11 @@ func logVersion(g *fold.Graph) string {
 	return fmt.Sprint(g.Events(), " ", last.EventID)
 }
 
+// version changes whenever the log or the memory does.
+func (v *view) version() string {
+	return fmt.Sprint(logVersion(v.g), v.recollection.end, v.recollection.unread)
+}
+
 // summary is what every part of the page needs, and what a live page polls.
 type summary struct {
 	Version  string         `json:"version"`
@@ -85,6 +99,8 @@ type summary struct {
 	LastMS   int64          `json:"last_ms"`
 	Kinds    map[string]int `json:"kinds"`
 	Stops    int            `json:"stops"`
+	Periods  []period       `json:"periods"`
+	Project  string         `json:"project"` // the name of its folder, if its files are served
 	Warnings []string       `json:"warnings"`
 	LeftOut  []string       `json:"left_out"` // by an export, in words
 }
@@ -93,14 +109,17 @@ func (v *view) summary() summary {
 	first, _ := v.g.EventAt(1)
 	last, _ := v.g.EventAt(v.g.Events())
 	s := summary{
-		Version: fmt.Sprint(logVersion(v.g), v.recollection.end), Agent: cmp.Or(first.Actor.ID, "agent"), Start: v.opts.Start, Memo: v.opts.Memo, At: v.opts.At, Events: v.g.Events(),
-		LastMS: last.TimeMS, Stops: len(v.stops), Warnings: []string{}, LeftOut: []string{},
+		Version: v.version(), Agent: cmp.Or(first.Actor.ID, "agent"), Start: v.opts.Start, Memo: v.opts.Memo, At: v.opts.At, Events: v.g.Events(),
+		LastMS: last.TimeMS, Stops: len(v.stops), Periods: periodsOf(v.g), Warnings: []string{}, LeftOut: []string{},
 	}
 	if named, ok := v.ledger.Store().(interface{ AgentID() string }); ok {
 		s.Agent = named.AgentID()
 	}
 	for _, warning := range v.g.Warnings() {
 		s.Warnings = append(s.Warnings, v.portable(warning))
+	}
+	if v.service.Project != "" {
+		s.Project = filepath.Base(v.service.Project)
 	}
 	s.Kinds, _ = v.g.Size()
 	return s
@@ -112,8 +131,6 @@ const (
 	proseLimit = 2000
 	valueLimit = 20_000
 )
-
-func (v *view) brief(node fold.Node) lineage.Brief { return shorten(lineage.Describe(v.g, node)) }
 
 func shorten(b lineage.Brief) lineage.Brief {
 	b.Title = plain.Clip(b.Title, titleLimit)
@@ -129,8 +146,18 @@ func clipEach(texts []string, limit int) []string {
 	return texts
 }
 
-// listing is the first of some nodes, and how many there are.
-type listing struct {
-	Items []lineage.Brief `json:"items"`
-	Total int             `json:"total"`
+// keepSuccess is [sync.OnceValues], but tries again after an error, such as that of a store that was away.
+func keepSuccess[T any](work func() (T, error)) func() (T, error) {
+	var mu sync.Mutex
+	var kept T
+	var done bool
+	return func() (_ T, err error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if !done {
+			kept, err = work()
+			done = err == nil
+		}
+		return kept, err
+	}
 }

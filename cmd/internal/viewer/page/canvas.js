@@ -8,8 +8,9 @@ import { count, nameOf, number, plural, ranked, words } from "./words.js";
 /** @typedef {import("./diagram.js").Card} Card */
 /** @typedef {import("./layout.js").Slot} Slot */
 
-const CARD_WIDTH = { least: 140, most: 264 };
-const GUTTER = { least: 24, most: 96 };
+const CARD_WIDTH = { least: 116, snug: 140, most: 264 };
+const SCROLL_BAR = 15;
+const GUTTER = { least: 20, most: 96 };
 
 /** @param {Card} card */
 function cardElement(card) {
@@ -49,9 +50,12 @@ export function canvas(context, { cards, links, undrawn }, legend = { stage: (st
   const scroller = h("div", { class: "canvas", role: "group", "aria-label": "Diagram", "data-arrows": "", "data-scroll": "canvas" }, stages, sheet);
 
   context.mounted.push(() => {
-    const room = scroller.clientWidth - 2 * parseFloat(getComputedStyle(scroller).paddingLeft);
+    const measureRoom = () => scroller.clientWidth - 2 * parseFloat(getComputedStyle(scroller).paddingLeft);
+    // A diagram that does not fit beside the panel goes above it. There is room for a scroll bar either way.
+    if (columns.length * (CARD_WIDTH.snug + GUTTER.least) > measureRoom()) scroller.closest(".story")?.classList.add("wide");
+    const room = measureRoom() - SCROLL_BAR;
     const within = (/** @type {typeof GUTTER} */ { least, most }, /** @type {number} */ value) => Math.floor(Math.min(most, Math.max(least, value)));
-    const width = within(CARD_WIDTH, (room - (columns.length - 1) * 34) / columns.length);
+    const width = within(CARD_WIDTH, (room - (columns.length - 1) * (columns.length > 6 ? GUTTER.least : 34)) / columns.length);
     const gutter = within(GUTTER, (room - columns.length * width) / Math.max(1, columns.length - 1));
     const left = (/** @type {number} */ column) => column * (width + gutter);
     for (const element of [...elements, ...headings]) element.style.width = `${width}px`;
@@ -73,7 +77,9 @@ export function canvas(context, { cards, links, undrawn }, legend = { stage: (st
     });
     cards.forEach((card, i) => lightUp(elements[i], paths.filter((_, n) => links[n].from === card || links[n].to === card)));
     const root = slotOf(cards[0]);
-    scroller.scrollTo(left(root.column) + width / 2 - room / 2, root.y + sheet.offsetTop - scroller.clientHeight / 2);
+    // The end of the story is shown, as far as its own card stays in view.
+    const middle = root.y + sheet.offsetTop;
+    scroller.scrollTo(left(root.column), middle + root.height < scroller.clientHeight ? 0 : middle - scroller.clientHeight / 2);
   });
   const notes = [
     links.some((link) => link.implied) && h("span", { class: "dashes" }, legend.dashes),

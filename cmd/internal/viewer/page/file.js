@@ -1,6 +1,7 @@
 // Answers from the pieces that `foldlog view` packed into the page.
+import { Concordance } from "./concordance.js";
 
-/** @typedef {import("./types.js").Brief & {piece: number}} Indexed */
+/** @typedef {import("./types.js").Row & {piece: number, patch?: string}} Indexed */
 /**
  * @typedef {object} Exported
  * @property {string} id
@@ -37,9 +38,54 @@ function packedSummary() {
   return piece("summary");
 }
 
-/** @returns {Promise<(import("./types.js").MemoryCard & {piece: number})[]>} */
-function packedCards() {
-  return piece("cards");
+/** @type {Map<string, Concordance>} */
+const concordances = new Map();
+
+/** @param {string} name */
+async function concordanceOf(name) {
+  const found = concordances.get(name) ?? new Concordance(await piece(name));
+  concordances.set(name, found);
+  return found;
+}
+
+/** @param {string} name */
+async function packedMemo(name) {
+  /** @type {Record<string, number>} */
+  const places = await piece("memo-places");
+  if (!Object.hasOwn(places, name)) throw new Error(`This file has no fact or entity "${name}".`);
+  /** @type {(import("./types.js").Memo & {asked: string})[]} */
+  const memos = await piece("memos-" + places[name]);
+  return /** @type {import("./types.js").Memo} */ (memos.find((memo) => memo.asked === name));
+}
+
+/**
+ * Lists the items that have a score, the best first.
+ * @template T
+ * @param {T[]} items
+ * @param {Map<number, number>} scores By place in the items.
+ */
+function byScore(items, scores) {
+  return [...scores].sort((a, b) => b[1] - a[1] || a[0] - b[0]).map(([place]) => items[place]);
+}
+
+/**
+ * Ranks cards as recall does: by their words, and by any name of an entity that the query names.
+ * @param {import("./types.js").MemoryCard[]} cards
+ * @param {string} query
+ */
+async function recalled(cards, query) {
+  const concordance = await concordanceOf("memo-words");
+  const [scores, asked] = [concordance.find(query, cards.length), concordance.phrase(query)];
+  for (const [place] of [...scores].filter(([place]) => cards[place].entity)) {
+    const names = [cards[place].name, cards[place].title, ...cards[place].also ?? []];
+    if (!names.some((name) => asked.includes(concordance.phrase(name)))) continue;
+    for (const other of new Set(names.flatMap((name) => concordance.naming(name)))) scores.set(other, (scores.get(other) ?? 0) + 1);
+  }
+  return byScore(cards, scores);
+}
+
+function noProject() {
+  return Promise.reject(new Error("A file holds no project’s code. “foldlog view --serve --project DIR” shows it."));
 }
 
 /** @param {string} id */
@@ -69,13 +115,14 @@ async function stopOfRun(run) {
 }
 
 /**
- * Makes a test for texts that hold every word of a query, in any letter case.
+ * Makes a test for texts that have a word that starts with each word of a query, in any letter case.
  * @param {string} query
  */
 function matcher(query) {
-  const wanted = query.toLowerCase().split(/\s+/);
+  const spaced = (/** @type {string} */ text) => " " + text.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, " ").trim();
+  const wanted = query.split(/\s+/).filter(Boolean).map((word) => (spaced(word) === " " || /[+#]$/.test(word) ? word : spaced(word)));
   return (/** @type {string[]} */ texts) => {
-    const text = texts.join(" ").toLowerCase();
+    const text = wanted.length > 0 ? spaced(texts.join(" ")) : "";
     return wanted.every((word) => text.includes(word));
   };
 }
@@ -85,14 +132,34 @@ export function fileSource() {
   return {
     live: false,
     summary: packedSummary,
-    goals: () => piece("goals"),
-    attention: () => piece("attention"),
+    report: (period) => piece("report-" + period),
+    async list(period, name, limit) {
+      /** @type {Record<string, import("./types.js").Listing>} */
+      const lists = await piece("lists-" + period);
+      return { items: lists[name].items.slice(0, limit), total: lists[name].total };
+    },
+    async statuses(kind) {
+      /** @type {Indexed[]} */
+      const index = await piece("index");
+      const groups = Map.groupBy(index.filter((node) => node.status && (!kind || node.kind === kind)), (node) => node.status);
+      return Object.fromEntries([...groups].map(([status, nodes]) => [status, nodes.length]));
+    },
+    async lacking(page, ids) {
+      /** @type {Indexed[]} */
+      const index = await piece("index");
+      /** @type {Record<string, number>} */
+      const places = await piece("memo-places");
+      const held = new Set(page === "node" ? index.map((node) => node.id) : page === "memo" ? Object.keys(places) : []);
+      return ids.filter((id) => !held.has(id));
+    },
+    files: noProject,
+    blame: noProject,
     runs: async (page) => (hasPiece("runs-" + page) ? piece("runs-" + page) : null),
     async track(goal) {
       /** @type {import("./types.js").Track[]} */
       const tracks = await piece("tracks");
       const track = tracks.find((track) => track.goal === goal);
-      if (!track) throw new Error("This file has the track record of the goals on its overview only.");
+      if (!track) throw new Error("Its track record was left out of this file.");
       return track;
     },
     async story(id, at) {
@@ -109,24 +176,24 @@ export function fileSource() {
       /** @type {Indexed[]} */
       const index = await piece("index");
       const matches = matcher(q);
-      const items = index.filter((node) => (!kind || node.kind === kind) && (!status || node.status === status) &&
-        matches([node.id, node.kind, node.status, node.title, ...node.facts ?? [], ...node.details ?? []]));
+      const headed = index.filter((node) => matches([node.id, node.kind, node.status, node.title, ...node.facts ?? [], ...node.details ?? []]));
+      const ranked = q ? byScore(index, (await concordanceOf("node-words")).find(q, index.length)) : [];
+      const patches = new Set(kind ? [] : ranked.map((node) => node.patch));
+      const items = [...new Set([...headed, ...ranked, ...index.filter((node) => patches.has(node.id))])]
+        .filter((node) => (!kind || node.kind === kind) && (!status || node.status === status));
       return { items: items.slice(0, limit), more: items.length > limit };
     },
     content: async (hash) => (hasPiece("content-" + hash) ? piece("content-" + hash) : { text: "", note: "It was left out of this file." }),
     facets: () => piece("facets"),
-    async cards({ q, kind, tag, entities, limit }) {
+    async cards({ q, kind, tag, entities, review, limit }) {
+      /** @type {import("./types.js").MemoryCard[]} */
+      const cards = await piece("cards");
       const matches = matcher(q);
-      const items = (await packedCards()).filter((card) => card.entity === entities && (!kind || card.kind === kind) && (!tag || card.tags?.includes(tag)) &&
-        matches([card.name, card.title, card.text, ...card.tags ?? [], ...card.also ?? []]));
+      const holding = cards.filter((card) => (card.entity || card.kind !== "relation") && matches([card.name, card.title, card.text, ...card.tags ?? [], ...card.also ?? []]));
+      const items = [...new Set([...q ? await recalled(cards, q) : [], ...holding])].filter((card) =>
+        card.entity === entities && (!kind || card.kind === kind) && (!tag || card.tags?.includes(tag)) && (!review || card.review?.length));
       return { items: items.slice(0, limit), total: items.length };
     },
-    async memo(name) {
-      const card = (await packedCards()).find((card) => card.name === name);
-      if (!card) throw new Error(`This file has no live fact or entity "${name}".`);
-      /** @type {import("./types.js").Memo[]} */
-      const memos = await piece("memos-" + card.piece);
-      return /** @type {import("./types.js").Memo} */ (memos.find((memo) => memo.name === name));
-    },
+    memo: packedMemo,
   };
 }

@@ -1,19 +1,20 @@
 // Goals, each with its track record over time.
 import { h, later, styled } from "./dom.js";
 import { address } from "./route.js";
-import { box } from "./rows.js";
+import { box, moreOf, shownOf } from "./rows.js";
 import { badge } from "./status.js";
 import { count, day, nameOf, number, percent, sum } from "./words.js";
 
 /** @param {import("./types.js").Context} context */
 export async function goalsBox(context) {
-  const { items, total } = await context.source.goals();
-  return box("Goals", total > items.length ? h("a", { href: address("nodes", "", { kind: "goal" }) }, `All ${number(total)}`) : "share of patches promoted, over time",
+  const wanted = shownOf(context.route, "goals", 8);
+  const { items, total } = await context.source.list("", "goals", wanted);
+  return total > 0 && box("Goals", "share of patches promoted, over time",
     h("div", { "data-arrows": "" }, items.map((goal) =>
       h("a", { class: "goal", href: address("node", goal.id), "data-key": "goal " + goal.id },
         h("span", { class: "name" }, nameOf(goal)),
         trackRecord(context, goal)))),
-    total === 0 && h("p", { class: "empty" }, "No goal is recorded."));
+    total > items.length && (items.length < wanted ? h("p", { class: "empty" }, `${number(total - items.length)} more are left out of this file.`) : moreOf(context.route, "goals", items.length, total)));
 }
 
 /**
@@ -34,6 +35,7 @@ function trackLine(goal, track) {
     track.runs > 0 && count(track.runs, "run"),
     patches > 0 && count(patches, "patch"),
     track.promotion_rate !== null && `${percent(track.promotion_rate)} promoted`,
+    track.usage.calls > 0 && `cost ${track.cost}`,
   ].filter(Boolean);
   return h("span", { class: "more" }, badge(goal.status), parts.join(" · ") || "no work is linked to it");
 }

@@ -13,6 +13,7 @@ function searchInput() {
  * @param {string} page
  */
 function searchedFrom(page) {
+  if (["files", "file"].includes(page)) return "files";
   return ["memory", "memo"].includes(page) ? "memory" : "nodes";
 }
 
@@ -31,7 +32,13 @@ export function listenToSearch() {
   });
   input.addEventListener("keydown", (event) => {
     if (event.isComposing) return;
-    if (event.key === "Escape") input.blur();
+    if (event.key === "Escape") {
+      event.preventDefault();
+      clearTimeout(timer);
+      [timer, input.value] = [0, ""];
+      if (currentRoute().params.has("q")) search();
+      input.blur();
+    }
     if (event.key !== "ArrowDown" && event.key !== "Enter") return;
     event.preventDefault();
     if (timer === 0) focusNext(1);
@@ -46,7 +53,8 @@ export function listenToSearch() {
 export function showHeader({ summary, route, title }) {
   document.title = visible(`${title.slice(0, 80)} · ${summary.agent} · foldlog`);
   byId("agent").textContent = visible(summary.agent);
-  searchInput().placeholder = searchedFrom(route.page) === "memory" ? "Search memory" : "Search nodes";
+  searchInput().placeholder = "Search " + searchedFrom(route.page);
+  byId("files-tab").hidden = !summary.project;
   for (const tab of all("#top nav a")) tab.ariaCurrent = tab.dataset.pages?.split(" ").includes(route.page) ? "page" : null;
   byId("notices").replaceChildren(...[
     summary.left_out.length > 0 && `This file leaves out ${summary.left_out.join("; ").replace(/\b\d{4,}\b/g, (n) => number(Number(n)))}. “foldlog view --serve” has no such bounds.`,

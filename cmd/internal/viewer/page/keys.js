@@ -5,9 +5,14 @@ import { switchTheme } from "./theme.js";
 
 const TARGETS = "[data-arrows] :is(a[href], [tabindex])";
 
+/** @param {HTMLElement} target */
+function isReachable(target) {
+  return !target.matches("details:not([open]) > :not(summary)");
+}
+
 /** @param {1 | -1} step */
 export function focusNext(step) {
-  const targets = all(TARGETS).filter((target) => target.getAttribute("tabindex") !== "-1");
+  const targets = all(TARGETS).filter((target) => target.getAttribute("tabindex") !== "-1" && isReachable(target));
   const at = targets.findIndex((target) => target === document.activeElement);
   targets[at < 0 ? 0 : at + step]?.focus();
 }
@@ -23,7 +28,7 @@ function focusTowards(from, [dx, dy]) {
     return [x + width / 2, y + height / 2];
   };
   const [x0, y0] = middle(from);
-  const [nearest] = all(TARGETS, from.closest("[data-arrows]") ?? document).map((target) => {
+  const [nearest] = all(TARGETS, from.closest("[data-arrows]") ?? document).filter(isReachable).map((target) => {
     const [x, y] = middle(target);
     const ahead = (x - x0) * dx + (y - y0) * dy;
     const aside = Math.abs((x - x0) * dy + (y - y0) * dx);
@@ -43,14 +48,14 @@ export function listenToKeys() {
     "/": () => byId("search").focus(), "?": showKeys, t: switchTheme, j: () => focusNext(1), k: () => focusNext(-1),
     "[": () => slideToChange(-1), "]": () => slideToChange(1),
   }));
-  all("#top nav a").forEach((link, i) => actions.set(String(i + 1), () => link.click()));
+  all("#top nav a").forEach((link, i) => actions.set(String(i + 1), () => void (link.hidden || link.click())));
   byId("help").addEventListener("click", showKeys);
   addEventListener("keydown", (event) => {
     const target = /** @type {Element} */ (event.target);
     const direction = arrows.get(event.key);
     // Some layouts type [ and ] with Alt or AltGr.
     const chord = event.metaKey || event.ctrlKey !== event.altKey && (event.ctrlKey || !"[]".includes(event.key));
-    if (chord || target.closest("#search, select, dialog")) return;
+    if (chord || target.closest("#search, dialog")) return;
     if (direction && target.closest("[data-arrows]") && focusTowards(target, direction)) event.preventDefault();
     if (!actions.has(event.key)) return;
     event.preventDefault();

@@ -1,11 +1,14 @@
 // Answers from `foldlog view --serve`.
 
+/** A poll is given up after this long, since its connection may be dead. */
+const ANSWER_MS = 10_000;
+
 /**
  * @param {string} question
- * @param {Record<string, string | number | boolean>} params
+ * @param {Record<string, string | number | boolean | string[]>} params
  */
 function urlOf(question, params) {
-  return `api/${question}?${new URLSearchParams(Object.entries(params).map(([name, value]) => [name, String(value)]))}`;
+  return `api/${question}?${new URLSearchParams(Object.entries(params).flatMap(([name, values]) => [values].flat().map((value) => [name, String(value)])))}`;
 }
 
 /** @returns {import("./types.js").Source} */
@@ -33,7 +36,7 @@ export function liveSource() {
   /**
    * @template T
    * @param {string} question
-   * @param {Record<string, string | number | boolean>} params
+   * @param {Record<string, string | number | boolean | string[]>} params
    * @returns {Promise<T>}
    */
   function ask(question, params = {}) {
@@ -48,19 +51,24 @@ export function liveSource() {
   return {
     live: true,
     async summary() {
-      const summary = await get("api/summary");
+      const summary = await get("api/summary", version ? AbortSignal.timeout(ANSWER_MS) : undefined);
       if (summary.version !== version) kept.clear();
       version = summary.version;
       return summary;
     },
-    goals: () => ask("goals"),
+    report: (period) => ask("report", { period }),
+    list: (period, name, limit) => ask("list", { period, name, limit }),
     track(id) {
       // In a large log each takes a while, and together they would use up the browser's connections.
       const answer = lastTrack.then(() => /** @type {Promise<import("./types.js").Track>} */ (ask("track", { id })));
       lastTrack = answer.then(() => {}, () => {});
       return answer;
     },
-    attention: () => ask("attention"),
+    statuses: (kind) => ask("statuses", { kind }),
+    lacking: (page, id) => ask("lacking", { page, id }),
+    // The project changes without the log, so these are not kept.
+    files: (q, limit) => get(urlOf("files", { q, limit })),
+    blame: (path) => get(urlOf("blame", { path })),
     runs: (page) => ask("runs", { page }),
     story: (id, at) => ask("story", { id, at }),
     async crowd(id, at, { role, kind }, limit) {

@@ -1,14 +1,17 @@
 // Draws the page that the address names, and again whenever the address or the log changes.
 import { all, byId, h, messageOf, pause } from "./dom.js";
 import { fileSource, hasPiece } from "./file.js";
+import { follow } from "./follow.js";
 import { listenToSearch, showHeader, showState } from "./header.js";
 import { listenToKeys } from "./keys.js";
+import { unlinkLacking } from "./links.js";
 import { liveSource } from "./live.js";
 import { memoPage } from "./memo.js";
 import { memoryPage } from "./memory.js";
 import { nodesPage } from "./nodes.js";
 import { overviewPage } from "./overview.js";
-import { notePlace } from "./place.js";
+import { historyStep, keepPlace, keptPlace, notePlace, returnToPlace } from "./place.js";
+import { filePage, filesPage } from "./project.js";
 import { address, currentRoute } from "./route.js";
 import { listenToSlider, prepareSlider } from "./slider.js";
 import { storyPage } from "./story.js";
@@ -16,7 +19,7 @@ import { restoreTheme } from "./theme.js";
 
 /** @typedef {import("./types.js").Context} Context */
 
-const POLL_MS = 1000;
+const RETRY_MS = 5000;
 /** How long a new page waits for its slow parts before it is shown without them. */
 const PATIENCE_MS = 200;
 
@@ -28,7 +31,9 @@ function troublePage(error) {
 
 /** @param {Context} context */
 async function buildPage(context) {
-  const build = new Map([["overview", overviewPage], ["nodes", nodesPage], ["node", storyPage], ["memory", memoryPage], ["memo", memoPage]]).get(context.route.page);
+  const build = new Map([
+    ["overview", overviewPage], ["nodes", nodesPage], ["node", storyPage], ["memory", memoryPage], ["memo", memoPage], ["files", filesPage], ["file", filePage],
+  ]).get(context.route.page);
   try {
     if (!build) throw new Error(`There is no page “${context.route.page}”.`);
     return { page: await build(context), showSlider: await prepareSlider(context) };
@@ -41,10 +46,8 @@ async function buildPage(context) {
 /** Draws pages one after another, dropping any that a later one has overtaken. */
 class Display {
   turn = 0;
-  /** @type {{hash: string, subject: string} | undefined} */
+  /** @type {{step: string, subject: string} | undefined} */
   shown;
-  /** @type {Map<string, number>} How far down each address was left, for the back button. */
-  depths = new Map();
 
   /**
    * @param {import("./types.js").Source} source
@@ -62,54 +65,44 @@ class Display {
     const context = { source: this.source, summary: this.summary, route, pending: [], mounted: [], title: "Nothing to show" };
     const subject = `${route.page}/${route.id}`;
     const redrawn = this.shown?.subject === subject;
+    const step = historyStep();
+    const kept = step === this.shown?.step ? null : keptPlace(step);
     main.ariaBusy = "true";
     const { page, showSlider } = await buildPage(context);
-    const complete = Promise.all(context.pending);
-    await (redrawn ? complete : Promise.race([complete, pause(PATIENCE_MS)]));
+    const complete = Promise.all(context.pending).then(() => unlinkLacking(this.source, page));
+    await (redrawn || kept ? complete : Promise.race([complete, pause(PATIENCE_MS)]));
     if (turn !== this.turn) return;
 
-    const returnToPlace = notePlace(main);
+    const left = this.leave();
     const hadFocus = main.contains(document.activeElement);
-    if (this.shown) this.depths.set(this.shown.hash, scrollY);
     main.replaceChildren(page);
     showHeader(context);
     showSlider();
     context.mounted.forEach((measure) => measure());
-    if (redrawn) returnToPlace();
-    else scrollTo(0, history.state === "seen" ? this.depths.get(hash) ?? 0 : 0);
+    if (kept || redrawn) returnToPlace(main, kept ?? left);
+    else scrollTo(0, 0);
     if (hadFocus && !main.contains(document.activeElement)) (all(".root", main)[0] ?? main).focus({ preventScroll: true });
-    if (history.state !== "seen" && !redrawn) history.replaceState("seen", "");
-    this.shown = { hash, subject };
+    this.shown = { step, subject };
     main.dataset.shown = hash;
     await complete;
     if (turn === this.turn) main.ariaBusy = null;
   }
 
-  /** Follows the log. A page that is hidden, or whose text is being selected, waits. */
-  async follow() {
-    for (let trouble = "", began = performance.now(); ; showState(this.source, this.summary, trouble)) {
-      // A page that is slow to work out rests as long, so that watching an agent does not take a core from it.
-      await pause(Math.max(POLL_MS, performance.now() - began));
-      began = performance.now();
-      if (document.hidden || getSelection()?.type === "Range" && byId("main").contains(getSelection()?.anchorNode ?? null)) continue;
-      try {
-        const summary = await this.source.summary();
-        const stale = trouble !== "" || summary.version !== this.summary.version;
-        [this.summary, trouble] = [summary, ""];
-        if (stale) await this.draw();
-      } catch (error) {
-        trouble = messageOf(error);
-      }
-    }
+  /** Notes the reader's place on the page that is shown, for the back button and a reload. */
+  leave() {
+    const place = notePlace(byId("main"));
+    if (this.shown) keepPlace(this.shown.step, place);
+    return place;
   }
 }
 
 export async function start() {
   restoreTheme();
   const source = hasPiece("summary") ? fileSource() : liveSource();
+  const asked = Date.now();
   const summary = await source.summary().catch((error) => byId("main").replaceChildren(troublePage(error)));
   byId("main").ariaBusy = null;
-  if (!summary) return void (source.live && setTimeout(() => location.reload(), 5 * POLL_MS));
+  if (!summary) return void (source.live && setTimeout(() => location.reload(), RETRY_MS));
   if (!location.hash && summary.start) history.replaceState(null, "", address("node", summary.start));
   if (!location.hash && summary.memo) history.replaceState(null, "", address("memo", summary.memo));
   history.scrollRestoration = "manual";
@@ -120,7 +113,8 @@ export async function start() {
   listenToSearch();
   listenToSlider();
   listenToKeys();
+  addEventListener("pagehide", () => display.leave());
   showState(source, summary);
+  if (source.live) follow(display, asked);
   await display.draw();
-  if (source.live) display.follow();
 }

@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 import { headlineOf } from "./memory.js";
 import { neighbourhood } from "./neighbourhood.js";
 import { part, propList } from "./panel.js";
-import { quote } from "./prose.js";
+import { pageTitle, quote } from "./prose.js";
 import { address, changed } from "./route.js";
 import { badge, kindLabel } from "./status.js";
 import { count, when, words } from "./words.js";
@@ -30,7 +30,8 @@ export async function memoPage(context) {
         h("div", { class: "tags" }, kindLabel(memo.entity ? "entity" : "fact", memo.kind), badge(memo.state),
           Boolean(memo.conflicts?.length) && badge("Conflicted", "has a conflicting version"),
           (memo.tags ?? []).map((tag) => h("a", { href: address("memory", "", { tag }) }, "#" + tag))),
-        h("h1", {}, headline), originLine(memo), !detailed && link),
+        pageTitle(headline), originLine(memo), !detailed && link),
+      standing(memo),
       rest && h("p", { class: "quote body" }, rest),
       memo.links.length > 0 && [
         h("div", { class: "chips" }, [1, 2, 3].map((n) => choice(count(n, "hop"), n === hops, { hops: n })), choice("with ended relations", ended, { ended: ended ? "" : 1 })),
@@ -41,6 +42,19 @@ export async function memoPage(context) {
       memo.versions.length > 0 && part("Versions", h("ol", { class: "history" }, memo.versions.map((version) => h("li", {},
         h("div", { class: "tags" }, h("b", {}, version.kind === "retraction" ? "retraction" : version.state), h("time", {}, when(version.ts_ms))),
         quote([version.title, version.text].filter(Boolean).join("\n"), version.name)))))));
+}
+
+/**
+ * Says what should be read in place of a fact, or why it is in doubt.
+ * @param {Memo} memo
+ */
+function standing({ state, live, review }) {
+  return [
+    live.length > 0 && h("p", { class: "callout wait" }, state === "live" ? "This is live too: " : "This no longer stands. The live version is: ",
+      live.map((card, i) => [i ? "; " : "", h("a", { href: address("memo", card.name), "data-key": "live " + card.name }, headlineOf(card)[0])]).flat()),
+    state === "live" && Boolean(review?.length) && h("p", { class: "callout wait" }, h("b", {}, "Needs review. "), "The run that taught this had a patch reverted since: ",
+      (review ?? []).map((id, i) => [i ? ", " : "", h("a", { href: address("node", id) }, id)]).flat(), ". Supersede or forget the fact to settle it."),
+  ];
 }
 
 /** @param {Memo} memo */

@@ -25,14 +25,15 @@ export async function panel(context, { node, props, artifacts, document, history
     .sort(([a], [b]) => Number(/summary$|reason$/.test(b)) - Number(/summary$|reason$/.test(a)));
   const parts = [
     artifacts.length > 0 && part("Artifacts", await Promise.all(artifacts.map((artifact) => artifactView(source, artifact, artifact === newest)))),
-    told.length > 0 && part("Props", propList(told, "prop")),
+    told.length > 0 && part("Props", propList(told, "prop"),
+      told.some(([path, text]) => path === "…" || text.length > 10_000 && text.endsWith("…")) && h("p", { class: "more" }, "Some of this is cut; “foldlog show ID” has it all.")),
   ];
   return h("aside", { class: "panel", "aria-label": "Details", "data-scroll": "panel" },
     h("a", { class: "id", href: address("node", node.id), title: "The link to this node" }, node.id),
     node.kind === "goal" && !route.params.has("at") && part("Track record", trackRecord(context, node)),
     document && part("Value", h("div", { class: "artifact" }, contentView(document, "document"))),
     newest ? parts : parts.reverse(),
-    part("History", earlier > 0 && h("p", { class: "more" }, `${count(earlier, "earlier change")} left out`),
+    part("History", earlier > 0 && h("p", { class: "more" }, `${count(earlier, "earlier change")} left out; “foldlog lineage ID --json” has them`),
       h("ol", { class: "history" }, history.map((change, i) => changeView(route, change, earlier + i, node.origin.run_id)))));
 }
 
@@ -81,6 +82,18 @@ async function artifactView(source, { kind, uri, summary, stored }, open) {
   if (open) await load();
   else details.addEventListener("toggle", load, { once: true });
   return details;
+}
+
+/**
+ * What a step was given, and what it returned.
+ * @param {import("./types.js").Source} source
+ * @param {NonNullable<import("./types.js").Story["step"]>} step
+ */
+export async function stepBodies(source, { bodies, finished, error, redacted, replayed }) {
+  const [input, result] = await Promise.all(bodies.map((name) => source.content(name).catch((trouble) => ({ text: "", note: messageOf(trouble) }))));
+  const note = error ? `It failed: ${error}` : !finished ? "It is running, or in doubt." : redacted ? "A secret in it was redacted." : replayed && "It was replayed, and not run.";
+  return h("div", { class: "bodies artifact" },
+    part("Input", contentView(input, "input")), part("Output", note && h("p", { class: "more" }, note), result && contentView(result, "output")));
 }
 
 /**

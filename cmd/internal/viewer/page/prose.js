@@ -26,7 +26,7 @@ export function prose(route, story) {
         badge(step.status), " ", h("span", { class: "more" }, step.facts?.join(", "))),
       (step.details ?? []).map((detail, i) => quote(once(detail), `${step.id} ${i}`)),
       Boolean(step.steps?.length) && list(step))),
-    (crowds ?? []).map((crowd) => h("li", { class: "more" }, `and ${count(crowd.omitted, "older " + (words(crowd.kind) || "missing node"))}`)));
+    (crowds ?? []).map((crowd) => h("li", { class: "more" }, `and ${count(crowd.omitted, "older " + (words(crowd.kind) || "missing node"))}, behind the dashed card`)));
   return h("div", { class: "prose" },
     story.why.map((section) => h("section", {}, h("h2", {}, section.title, section.from && ` from ${section.from}`), list(section))),
     story.effects && h("section", {}, h("h2", {}, "Expected"), h("ul", {}, story.effects.map((effect) => h("li", {},
@@ -43,4 +43,13 @@ export function prose(route, story) {
 export function quote(text, key) {
   if (text.length < 320 && text.split("\n").length < 6) return h("p", { class: "quote" }, text);
   return h("details", { class: "quote", "data-open": "quote " + key }, h("summary", {}, h("span", {}, text)));
+}
+
+/**
+ * A page's headline, folded if it is long.
+ * @param {string} text
+ */
+export function pageTitle(text) {
+  if (text.length <= 240) return h("h1", { class: text.length > 120 && "lengthy" }, text);
+  return h("details", { class: "quote", "data-open": "headline" }, h("summary", {}, h("h1", { class: "lengthy" }, h("span", {}, text))));
 }

@@ -51,7 +51,7 @@ export function nodeAddress(route, id, params = {}) {
 /**
  * The address that a step of a story leads to, or none if it names a node that does not exist.
  * @param {Route} route
- * @param {import("./types.js").Step} step
+ * @param {import("./types.js").Brief} step
  */
 export function stepAddress(route, step) {
   // What a run taught is in the memory and not in the log, so it has no place there.

@@ -6,10 +6,11 @@ import { nameOf, number, when } from "./words.js";
 
 /**
  * @param {import("./route.js").Route} route
- * @param {import("./types.js").Brief} node
+ * @param {import("./types.js").Row} node
  */
 export function nodeRow(route, node) {
-  const more = [...node.facts ?? [], ...(node.details ?? []).slice(node.title ? 0 : 1)].join(" · ");
+  const told = node.reason ? [node.reason] : (node.details ?? []).slice(node.title ? 0 : 1);
+  const more = [...node.facts ?? [], node.status !== "Rejected" && node.by, ...told].filter(Boolean).join(" · ");
   return h("a", { class: "row", href: nodeAddress(route, node.id), "data-key": "row " + node.id },
     kindLabel(node.kind),
     h("span", { class: "what" }, h("span", { class: "name" }, nameOf(node)), h("span", { class: "more" }, more || node.id)),
@@ -22,31 +23,53 @@ export function nodeRow(route, node) {
  * @param {import("./route.js").Route} route
  * @param {string} param
  * @param {[value: string, count: number][]} choices The counts are of the whole, so another filter hides them.
+ * @param {string} within A filter that the counts already keep to.
  */
-export function chips(route, param, choices) {
-  const counted = ["q", "kind", "status", "tag"].every((name) => name === param || !route.params.get(name));
+export function chips(route, param, choices, within = "") {
+  const counted = ["q", "kind", "status", "tag", "review"].every((name) => name === param || name === within || !route.params.get(name));
   const chosen = route.params.get(param) ?? "";
   /** @type {(value: string, ...label: import("./dom.js").Child[]) => HTMLElement} */
   const chip = (value, ...label) => h("a", {
-    class: "chip", href: changed(route, { [param]: value === chosen ? "" : value, limit: "" }),
+    class: "chip", href: changed(route, { ...param === "kind" && { status: "" }, [param]: value === chosen ? "" : value, limit: "" }),
     "aria-current": value === chosen && "true", "data-key": `${param} ${value}`,
   }, ...label);
   return h("div", { class: "chips", role: "group", "aria-label": param },
-    chip("", "all"), choices.map(([value, n]) => chip(value, value.replaceAll("_", " "), counted && h("small", {}, number(n)))));
+    chip("", "any " + param), choices.map(([value, n]) => chip(value, value.replaceAll("_", " "), counted && h("small", {}, number(n)))));
 }
 
 const LIST_STEP = 50;
-const LIST_MOST = 2000;
 
 /** @param {import("./route.js").Route} route */
 export function limitOf(route) {
-  return Math.min(LIST_MOST, Math.max(LIST_STEP, Math.floor(Number(route.params.get("limit"))) || 0));
+  return Math.max(LIST_STEP, Math.floor(Number(route.params.get("limit"))) || 0);
 }
 
 /** @param {import("./route.js").Route} route */
 export function showMore(route) {
-  if (limitOf(route) === LIST_MOST) return h("p", { class: "empty" }, "There are more. Search or filter to reach them.");
   return h("a", { class: "button wide", href: changed(route, { limit: 2 * limitOf(route) }), "data-key": "more" }, "Show more");
+}
+
+/**
+ * How many rows of one of a page's lists the address asks for, as in more=20+promoted.
+ * @param {import("./route.js").Route} route
+ * @param {string} list
+ * @param {number} first
+ */
+export function shownOf(route, list, first) {
+  return Math.max(first, parseInt(route.params.getAll("more").find((value) => value.replace(/^\d+ /, "") === list) ?? "") || 0);
+}
+
+/**
+ * The link to more rows of one of a page's lists.
+ * @param {import("./route.js").Route} route
+ * @param {string} list
+ * @param {number} shown
+ * @param {number} total
+ */
+export function moreOf(route, list, shown, total) {
+  const others = route.params.getAll("more").filter((value) => value.replace(/^\d+ /, "") !== list);
+  return h("a", { class: "line link", href: changed(route, { more: [...others, `${Math.max(20, 2 * shown)} ${list}`] }), "data-key": "more " + list },
+    "Show more", h("small", {}, `${number(shown)} of ${number(total)}`));
 }
 
 /**

@@ -18,15 +18,9 @@ const SHAPES = {
 const TONES = [
   ["good", ["Promoted", "Passed", "Approved", "Satisfied", "Done", "Succeeded", "Used", "met"]],
   ["bad", ["Rejected", "Reverted", "Failed", "Error", "Blocked", "Conflicted", "not met"]],
-  ["wait", ["Pending", "InProgress", "Started", "started", "Proposed", "AppliedInFork", "Evaluated"]],
+  ["wait", ["Pending", "InProgress", "Started", "started", "Proposed", "AppliedInFork", "Evaluated", "review"]],
   ["open", ["Open"]],
 ];
-
-/** The statuses that a filter offers. */
-export function knownStatuses() {
-  return [...TONES.flatMap(([, statuses]) => statuses), "Abandoned", "Stale", "Skipped", "Superseded", "finished"]
-    .filter((status) => !status.endsWith("met")).sort((a, b) => a.localeCompare(b));
-}
 
 /** @param {string} status */
 export function toneOf(status) {

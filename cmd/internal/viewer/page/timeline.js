@@ -1,7 +1,7 @@
 // Runs over time: one mark a run, stacked by day or hour, with a shape for how it went.
 import { all, h, styled } from "./dom.js";
 import { address, changed } from "./route.js";
-import { box } from "./rows.js";
+import { box, moreOf, shownOf } from "./rows.js";
 import { shape } from "./status.js";
 import { day, number, when } from "./words.js";
 
@@ -15,9 +15,9 @@ const HOUR = 3_600_000;
 
 /** @type {Map<string, {label: string, tone: import("./status.js").Tone, means: string}>} From the foot of a stack upwards. */
 const RESULTS = new Map([
-  ["promoted", { label: "promoted", tone: "good", means: "Promoted a patch, and had none rejected" }],
-  ["mixed", { label: "mixed", tone: "mixed", means: "Had one patch promoted and another rejected" }],
-  ["failed", { label: "rejected or failed", tone: "bad", means: "Had only rejected patches, or its outcome says that it failed" }],
+  ["promoted", { label: "promoted", tone: "good", means: "Promoted a patch, and had none rejected or reverted" }],
+  ["mixed", { label: "mixed", tone: "mixed", means: "Had one patch promoted and another rejected or reverted" }],
+  ["failed", { label: "rejected or failed", tone: "bad", means: "Had only rejected or reverted patches, or its outcome says that it failed" }],
   ["other", { label: "other", tone: "quiet", means: "Finished with no patch promoted or rejected" }],
   ["open", { label: "open", tone: "wait", means: "Has not finished" }],
 ]);
@@ -44,12 +44,14 @@ export async function timelineBox(context) {
   });
   const pages = [(page + 1) * RUNS_PER_PAGE < summary.stops && runs && turn(page + 1, "← older"), page > 0 && turn(page - 1, "newer →")];
   if (!runs?.length) return box("Runs", pages, h("p", { class: "empty" }, runs ? "No run is recorded." : "Older runs were left out of this file."));
-  const latest = runs.filter((run) => !only || run.result === only).slice(only ? -10 : -3).reverse();
+  const chosen = runs.filter((run) => !only || run.result === only);
+  const latest = chosen.slice(-shownOf(route, "runs", only ? 10 : 3)).reverse();
   return box("Runs", h("div", { class: "chips" }, legend, pages), chart(context, runs, only),
     h("div", { class: "latest", "data-arrows": "" }, latest.map((run) =>
       h("a", { class: "line", href: address("node", run.id), "data-key": "latest " + run.id },
         resultMark(run.result), h("span", { class: "name" }, run.task || run.id),
-        h("span", { class: "more" }, run.result === "open" ? "still open" : run.outcome), h("time", {}, when(run.start_ms))))));
+        h("span", { class: "more" }, run.result === "open" ? "still open" : run.outcome), h("time", {}, when(run.start_ms)))),
+      latest.length < chosen.length && moreOf(route, "runs", latest.length, chosen.length)));
 }
 
 /**

@@ -12,7 +12,13 @@
  * @typedef {{kind: string, uri: string, summary: string, stored: string}} Artifact
  * @typedef {{text: string, note: string}} Content
  * @typedef {{role: string, kind: string, steps: Step[]}} Members
- * @typedef {{items: Brief[], total: number}} Listing
+ * @typedef {{reason?: string, by?: string, undone_by?: string}} Verdict
+ * @typedef {Brief & Verdict & {members?: string}} Row
+ * @typedef {{items: Row[], total: number}} Listing
+ * @typedef {{calls: number, input_tokens: number, output_tokens: number, known_cost: number, unpriced_calls: number}} Usage
+ * @typedef {{name: string, lower_is_better: boolean, evals: number, first: number, last: number, regressions: number, means: number[]}} ScoreTrend
+ * @typedef {{stats: Track, failures: number, cost: string, days: {day: string, usage: Usage, cost: string}[], note: string}} Account
+ * @typedef {{start: number, end: number, patch: string, run: string, prompt: string, basis: string, text: string, work: Row | null}} Stretch
  * @typedef {{q: string, kind: string, status: string, limit: number}} Query
  * @typedef {{id: string, stop: number, task: string, outcome: string, result: string, start_ms: number, end_ms: number}} Run
  * @typedef {{since_ms: number, until_ms: number, patches: number, promoted: number}} Period
@@ -21,6 +27,9 @@
 /**
  * @typedef {object} Story
  * @property {Brief} node
+ * @property {Verdict} verdict
+ * @property {string} usage
+ * @property {{finished: boolean, error?: string, redacted: boolean, replayed: boolean, bodies: string[]} | null} step
  * @property {{id: string, task: string, outcome: string, open: boolean} | null} run
  * @property {Section[]} why
  * @property {{expected: string, verdict: string, shown: string, eval: string}[] | null} effects
@@ -50,6 +59,10 @@
  * @property {number | null} promotion_rate
  * @property {number | null} eval_pass_rate
  * @property {Period[]} trend
+ * @property {number} reverted
+ * @property {ScoreTrend[] | null} scores
+ * @property {Usage} usage
+ * @property {string} [cost]
  */
 
 /**
@@ -63,30 +76,36 @@
  * @property {number} last_ms
  * @property {Record<string, number>} kinds
  * @property {number} stops
+ * @property {{name: string, since: string}[]} periods
+ * @property {string} project
  * @property {string[]} warnings
  * @property {string[]} left_out
  */
 
 /**
- * @typedef {{name: string, entity: boolean, kind: string, title: string, text: string, tags: string[] | null, also: string[] | null, ts_ms: number}} MemoryCard
- * @typedef {{q: string, kind: string, tag: string, entities: boolean, limit: number}} CardQuery
- * @typedef {{facts: number, entities: number} & Record<"kinds" | "types" | "tags", Record<string, number>>} Facets
+ * @typedef {{name: string, entity: boolean, kind: string, title: string, text: string, tags: string[] | null, also: string[] | null, ts_ms: number, review: string[] | null}} MemoryCard
+ * @typedef {{q: string, kind: string, tag: string, entities: boolean, review: boolean, limit: number}} CardQuery
+ * @typedef {{facts: number, entities: number, review: number} & Record<"kinds" | "types" | "tags", Record<string, number>>} Facets
  * @typedef {{id: string, from: string, type: string, to: string, note: string, status: string, since_ms: number, until_ms?: number, reverse: boolean, label: string}} Relation
  * @typedef {MemoryCard & {state: string}} MemoVersion
- * @typedef {MemoVersion & {conflicts: string[] | null, props: Prop[], versions: MemoVersion[], links: Relation[], more_links: number}} Memo
+ * @typedef {MemoVersion & {conflicts: string[] | null, props: Prop[], versions: MemoVersion[], live: MemoryCard[], links: Relation[], more_links: number}} Memo
  */
 
 /**
  * @typedef {object} Source Where answers come from: a server, or the page's own file.
  * @property {boolean} live
  * @property {() => Promise<Summary>} summary
- * @property {() => Promise<Listing>} goals
+ * @property {(period: string) => Promise<Account>} report
+ * @property {(period: string, name: string, limit: number) => Promise<Listing>} list
  * @property {(goal: string) => Promise<Track>} track
- * @property {() => Promise<{open_runs: Listing, approvals: Listing, failures: Listing}>} attention
+ * @property {(kind: string) => Promise<Record<string, number>>} statuses
+ * @property {(page: string, ids: string[]) => Promise<string[]>} lacking
+ * @property {(q: string, limit: number) => Promise<{items: {path: string, patches: number}[], total: number}>} files
+ * @property {(path: string) => Promise<Stretch[]>} blame
  * @property {(page: number) => Promise<Run[] | null>} runs Null for a page that was left out.
  * @property {(id: string, at: string) => Promise<Moment>} story
  * @property {(id: string, at: string, crowd: Crowd, limit: number) => Promise<Step[] | null>} crowd Null if it was left out.
- * @property {(query: Query) => Promise<{items: Brief[], more: boolean}>} search
+ * @property {(query: Query) => Promise<{items: Row[], more: boolean}>} search
  * @property {(hash: string) => Promise<Content>} content
  * @property {() => Promise<Facets>} facets
  * @property {(query: CardQuery) => Promise<{items: MemoryCard[], total: number}>} cards
