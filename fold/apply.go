@@ -57,6 +57,7 @@ type builder struct {
 		id    []byte // of the last event
 		cause []byte // the last cause that was looked up, and its event
 		event uint32
+		names recentNames
 	}
 }
 
@@ -77,7 +78,7 @@ func (b *builder) apply(line *parsed, at place) {
 	number := counts.Events + 1
 	b.source = source{e.Kind, e.ActorKind, e.ActorID}.encode(b.source[:0])
 	record := index.Event{
-		Time: e.Time, Checksum: b.Checksum, Source: b.Intern(b.source), Cause: b.cause(e.Cause, number), Ops: counts.Ops,
+		Time: e.Time, Checksum: b.Checksum, Source: b.intern(b.source), Cause: b.cause(e.Cause, number), Ops: counts.Ops,
 	}
 	b.noteTime(number, e.Time)
 	if string(e.Kind) == forkCreated {
@@ -128,10 +129,10 @@ func (b *builder) markRun(e *envelope.Event, number uint32) (run uint32) {
 	if !rawjson.IsString(id) {
 		return 0
 	}
-	run = b.Intern(rawjson.View(id))
+	run = b.intern(rawjson.View(id))
 	next := b.Counts().Marks + 1
 	mark := index.Mark{
-		Event: number, Starts: started, PrevRun: b.Push(run, index.Marks, next), PrevKind: b.Push(b.Intern(e.Kind), index.Events, next),
+		Event: number, Starts: started, PrevRun: b.Push(run, index.Marks, next), PrevKind: b.Push(b.intern(e.Kind), index.Events, next),
 	}
 	b.AddMark(mark, e.Payload)
 	if mark.PrevRun != 0 {
@@ -147,7 +148,7 @@ func (b *builder) markRun(e *envelope.Event, number uint32) (run uint32) {
 // that of its cause, if they are a pair or the cause starts a run that is still open.
 func (b *builder) runOf(e *envelope.Event, cause, number uint32) uint32 {
 	if e.Correlation != nil {
-		run := b.FindName(e.Correlation)
+		run := b.findName(e.Correlation)
 		if b.Head(run, index.Marks) != 0 {
 			return run
 		}
@@ -177,7 +178,7 @@ func (b *builder) applyOp(op *envelope.Op, event, run uint32) bool {
 	case envelope.CreateRelation, envelope.DeleteRelation:
 		b.changeRelation(op, &record, number)
 	default:
-		record.Node = b.FindName(op.ID)
+		record.Node = b.findName(op.ID)
 		head := b.Head(record.Node, index.Changes)
 		if head == 0 {
 			return false
@@ -204,7 +205,7 @@ func (b *builder) applyOp(op *envelope.Op, event, run uint32) bool {
 }
 
 func (b *builder) createNode(op *envelope.Op, record *index.Op, number, run uint32) {
-	record.Node, record.Label, record.To = b.Intern(op.ID), b.Intern(op.Label), number
+	record.Node, record.Label, record.To = b.intern(op.ID), b.intern(op.Label), number
 	record.Status = statusAfter(op, noStatus)
 	record.PrevTo = b.Push(record.Label, index.OfKind, number)
 	record.Prev = b.Push(record.Node, index.Changes, number)
@@ -220,7 +221,7 @@ func (b *builder) createNode(op *envelope.Op, record *index.Op, number, run uint
 }
 
 func (b *builder) changeRelation(op *envelope.Op, record *index.Op, number uint32) {
-	record.Node, record.Label, record.To = b.Intern(op.ID), b.Intern(op.Label), b.Intern(op.To)
+	record.Node, record.Label, record.To = b.intern(op.ID), b.intern(op.Label), b.intern(op.To)
 	if op.Type == envelope.CreateRelation {
 		b.Relations++
 	} else {

@@ -61,6 +61,48 @@ func (p *Parser) Reset() { p.ops = p.ops[:0] }
 
 // Parse reads one non-blank line into e. Unknown keys are ignored.
 func (p *Parser) Parse(line []byte, e *Event) error {
+	ops := len(p.ops)
+	if p.parseUsual(line, e) {
+		return nil
+	}
+	p.ops = p.ops[:ops]
+	return p.parseAny(line, e)
+}
+
+// parseUsual reads a sound line whose envelope is spelled as GASP runtimes spell it, which spares
+// it the reading of ten keys. The values are checked as in any line. If it fails, parseAny decides.
+func (p *Parser) parseUsual(line []byte, e *Event) bool {
+	*e = Event{}
+	p.scanner = scanner{b: line}
+	if !p.skip(`{"id":`) {
+		return false
+	}
+	if e.ID = p.text("id"); !p.skip(`,"schema_version":1,"ts_ms":`) {
+		return false
+	}
+	if e.Time = p.integer("ts_ms"); !p.skip(`,"actor":{"kind":`) {
+		return false
+	}
+	if e.ActorKind = p.text("actor.kind"); !p.skip(`,"id":`) {
+		return false
+	}
+	if e.ActorID = p.text("actor.id"); !p.skip(`},"kind":`) {
+		return false
+	}
+	if e.Kind = p.text("kind"); !p.skip(`,"payload":`) {
+		return false
+	}
+	if p.payload(e); !p.skip(`,"causation_id":`) {
+		return false
+	}
+	if e.Cause = p.nullableText("causation_id"); !p.skip(`,"correlation_id":`) {
+		return false
+	}
+	e.Correlation = p.nullableText("correlation_id")
+	return p.skip("}") && p.fault == nil && rawjson.Space(line, p.i) == len(line)
+}
+
+func (p *Parser) parseAny(line []byte, e *Event) error {
 	*e = Event{}
 	p.scanner = scanner{b: line, i: rawjson.Space(line, 0)}
 	seen, version := p.envelope(e)
@@ -94,11 +136,7 @@ func (p *Parser) envelope(e *Event) (seen uint, version int64) {
 			bit, e.Kind = 1<<4, p.text("kind")
 		case "payload":
 			bit = 1 << 5
-			if e.IsOps() {
-				p.payloadOps(e)
-			} else {
-				e.Payload = p.raw(1)
-			}
+			p.payload(e)
 		case "causation_id":
 			bit, e.Cause = 1<<6, p.nullableText("causation_id")
 		case "correlation_id":
@@ -112,6 +150,14 @@ func (p *Parser) envelope(e *Event) (seen uint, version int64) {
 		seen |= bit
 	}
 	return seen, version
+}
+
+func (p *Parser) payload(e *Event) {
+	if e.IsOps() {
+		p.payloadOps(e)
+	} else {
+		e.Payload = p.raw(1)
+	}
 }
 
 func (p *Parser) actor(e *Event) {

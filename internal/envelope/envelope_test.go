@@ -92,6 +92,28 @@ func FuzzParse(f *testing.F) {
 	})
 }
 
+// The quick way through the usual envelope accepts nothing that the general one refuses, and reads it alike.
+func FuzzUsualEnvelope(f *testing.F) {
+	const usual = `{"id":"e","schema_version":1,"ts_ms":12,"actor":{"kind":"a","id":"b"},"kind":"state.ops_applied",` +
+		`"payload":[{"MarkStale":{"id":"n","reason":"r"}}],"causation_id":null,"correlation_id":"c"}` + "\n"
+	require.True(f, new(Parser).parseUsual([]byte(usual), new(Event)))
+	f.Add([]byte(usual))
+	agree := func(t require.TestingT, line []byte) {
+		var quick, general Event
+		if new(Parser).parseUsual(line, &quick) {
+			require.NoError(t, new(Parser).parseAny(line, &general), "%s", line)
+			require.Equal(t, general, quick, "%s", line)
+		}
+	}
+	for i := range usual {
+		for _, text := range []string{"", " ", "0", `"`, "}", ",", "\\", "\x00"} {
+			agree(f, []byte(usual[:i]+text+usual[i:]))
+			agree(f, []byte(usual[:i]+text+usual[i+1:]))
+		}
+	}
+	f.Fuzz(func(t *testing.T, line []byte) { agree(t, line) })
+}
+
 func FuzzBlocks(f *testing.F) {
 	f.Add([]byte("one\r\n\ntwo\nno newline"), uint8(4))
 	f.Add([]byte("fits\n"), uint8(5))

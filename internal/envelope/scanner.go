@@ -26,6 +26,16 @@ func (s *scanner) fail(err error) {
 
 func (s *scanner) at(c byte) bool { return s.i < len(s.b) && s.b[s.i] == c }
 
+// skip passes over a text if that comes next, and reports whether it did.
+func (s *scanner) skip(text string) bool {
+	rest := s.b[s.i:]
+	if len(rest) < len(text) || string(rest[:len(text)]) != text {
+		return false
+	}
+	s.i += len(text)
+	return true
+}
+
 // open enters an object or array and reports whether it has a first member.
 func (s *scanner) open(opener, closer byte, what string) bool {
 	if !s.at(opener) {
@@ -103,7 +113,7 @@ func (s *scanner) integer(what string) (n int64) {
 		digits, sign = digits[1:], -1
 	}
 	for _, c := range digits {
-		if c-'0' > 9 || n > (math.MaxInt64-int64(c-'0'))/10 {
+		if c-'0' > 9 || n >= math.MaxInt64/10 && n > (math.MaxInt64-int64(c-'0'))/10 {
 			s.fail(fmt.Errorf("%s must be a whole number", what))
 			return 0
 		}

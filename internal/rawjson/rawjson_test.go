@@ -108,3 +108,15 @@ func TestWideObjects(t *testing.T) {
 	assert.Equal(t, merged(decode(t, wide), decode(t, patch)), decode(t, Merge(wide, patch)))
 	assert.NoError(t, Lossless(Merge(wide, patch)))
 }
+
+func TestAStringMayHoldWhatJSONAllowsAtEveryPlace(t *testing.T) {
+	for c := range 256 {
+		for at := range 18 {
+			text := []byte(`"aaaaaaaaaaaaaaaaaaaaaaaa"`)
+			text[1+at] = byte(c)
+			end, plain := String(text, 0)
+			require.Equal(t, json.Valid(text), end == len(text), "%q", text)
+			require.True(t, end != len(text) || plain == (c < 0x80), "%q", text)
+		}
+	}
+}

@@ -39,9 +39,10 @@ func String(b []byte, i int) (end int, plain bool) {
 	var seen uint64
 	for {
 		// Eight bytes at a time, up to the first quote, backslash or control byte.
+		// With one bit flipped a quote comes right after the control bytes, so one test finds both.
 		for i+8 <= len(b) {
-			w := binary.LittleEndian.Uint64(b[i:])
-			stop := (((w ^ ones*'"') - ones) | ((w ^ ones*'\\') - ones) | (w - ones*' ')) &^ w & highs
+			w := binary.LittleEndian.Uint64(b[i : i+8 : i+8])
+			stop := (((w ^ ones*('"'^' ')) - ones*(' '+1)) | ((w ^ ones*'\\') - ones)) &^ w & highs
 			if stop != 0 {
 				seen |= w & (stop&-stop - 1)
 				i += bits.TrailingZeros64(stop) / 8

@@ -17,7 +17,7 @@ import (
 
 // layerVersion changes whenever a record, or what the fold makes of a log,
 // changes. Written in the machine's byte order, it also tells machines apart.
-const layerVersion = 0x666f6c64_00000004
+const layerVersion = 0x666f6c64_00000005
 
 // header ends a layer file. It gives where each section starts in the pages' payload.
 type header struct {
@@ -86,7 +86,7 @@ func (f *fileLayer) findEvent(id []byte, hash uint32) uint32 {
 		defer passingSlots.Put(passing)
 		slots = passing.of(f, f.EventIDs)
 	}
-	return probe(f.EventSlots, slots, hash, func(i uint32) bool { return sameID(f.text(f.event(i).id), id) })
+	return probe(f.EventSlots, slots, hash, func(i uint32) bool { return f.event(i).id.is(f, id) })
 }
 
 const slotBytes = 8

@@ -2,42 +2,57 @@ package index
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/hex"
 )
 
-// GASP runtimes name an event "event_" and 32 hex digits, and such ids would be a sixth
-// of the index. They are kept as a byte that no UTF-8 text holds, and the 16 that the digits spell.
+// GASP runtimes name an event "event_" and 32 hex digits, and such ids would be a sixth of the index as text.
 const (
 	idPrefix = "event_"
 	idBytes  = 16
-	packed   = 0xff
 )
 
-type idBuffer [len(idPrefix) + 2*idBytes]byte
+// eventID is the number that those digits spell. Any other id is kept as text: then low is zero, and high locates it.
+type eventID struct{ high, low uint64 }
 
-// packID returns an id as it is kept. The result may lie in buf.
-func packID(id []byte, buf *idBuffer) []byte {
-	digits, prefixed := bytes.CutPrefix(id, []byte(idPrefix))
-	if !prefixed || len(digits) != 2*idBytes {
-		return id
+// hexValues gives the value of each digit that packID accepts, and 0xff for any other byte.
+var hexValues = func() (values [256]byte) {
+	for c := range values {
+		values[c] = byte(bytes.IndexByte([]byte("0123456789abcdef"), byte(c)))
 	}
-	var lower byte = 0x20 // the bit that digits and small letters have, and capitals lack
-	for _, c := range digits {
-		lower &= c
+	return values
+}()
+
+// packID returns an id as a number, if it can be kept as one.
+func packID(id []byte) (packed eventID, ok bool) {
+	if len(id) != len(idPrefix)+2*idBytes || string(id[:len(idPrefix)]) != idPrefix {
+		return eventID{}, false
 	}
-	buf[0] = packed
-	if _, err := hex.Decode(buf[1:], digits); err != nil || lower == 0 {
-		return id
+	digits := (*[2 * idBytes]byte)(id[len(idPrefix):])
+	var seen byte
+	for i := range idBytes {
+		high, low := hexValues[digits[i]], hexValues[digits[idBytes+i]]
+		packed, seen = eventID{packed.high<<4 | uint64(high), packed.low<<4 | uint64(low)}, seen|high|low
 	}
-	return buf[:1+idBytes]
+	return packed, seen < 16 && packed.low != 0
 }
 
-// unpackID reverses packID. The result may lie in buf.
-func unpackID(kept []byte, buf *idBuffer) []byte {
-	if len(kept) == 0 || kept[0] != packed {
-		return kept
+// in returns the id of one of a layer's events.
+func (id eventID) in(l layer) []byte {
+	if id.low == 0 {
+		return l.text(text(id.high))
 	}
-	return hex.AppendEncode(append(buf[:0], idPrefix...), kept[1:])
+	var number [idBytes]byte
+	binary.BigEndian.PutUint64(number[:], id.high)
+	binary.BigEndian.PutUint64(number[idBytes/2:], id.low)
+	return hex.AppendEncode(append(make([]byte, 0, len(idPrefix)+2*idBytes), idPrefix...), number[:])
 }
 
-func sameID(kept, id []byte) bool { return bytes.Equal(unpackID(kept, new(idBuffer)), id) }
+// is reports whether one of a layer's events has an id.
+func (id eventID) is(l layer, other []byte) bool {
+	if id.low == 0 {
+		return bytes.Equal(l.text(text(id.high)), other)
+	}
+	packed, ok := packID(other)
+	return ok && packed == id
+}

@@ -115,7 +115,7 @@ func (ix *Index) Event(i uint32) Event {
 
 // EventID returns an event's id.
 func (ix *Index) EventID(i uint32) []byte {
-	return inLayer(ix, i, Counts.events, func(l layer) []byte { return unpackID(l.text(l.event(i).id), new(idBuffer)) })
+	return inLayer(ix, i, Counts.events, func(l layer) []byte { return l.event(i).id.in(l) })
 }
 
 // Mark returns a mark.

@@ -102,7 +102,10 @@ func TestLayersAnswerAsMemoryDoes(t *testing.T) {
 
 func TestAnIDComesBackAsItWasGiven(t *testing.T) {
 	const digits = "0123456789abcdef0123456789abcdef"
-	ids := []string{"event_" + digits, "event_" + strings.ToUpper(digits), "event_" + digits[1:], "event_g" + digits[1:], digits, ""}
+	ids := []string{
+		"event_" + digits, "event_" + strings.ToUpper(digits), "event_" + digits[1:], "event_g" + digits[1:], digits, "",
+		"event_" + digits[:16] + strings.Repeat("0", 16), "event_" + strings.Repeat("0", 16) + digits[:16],
+	}
 	ix := New()
 	for i, id := range ids {
 		require.True(t, ix.AddEvent(Event{}, []byte(id), 0), id) // one hash for all, so that they are compared
@@ -188,6 +191,7 @@ func TestTheVersionPinsTheLayout(t *testing.T) {
 	pinned := map[uint64]string{
 		0x666f6c64_00000002: "records 3bae9eb94577293d, file ef9a8f227fa6dfa3",
 		0x666f6c64_00000004: "records efa2c1ae8cc8950c, file 663f961291250108",
+		0x666f6c64_00000005: "records 4a413b53d859dca0, file 737312e86261ed5d",
 	}
 	if binary.NativeEndian.Uint16([]byte{1, 0}) != 1 {
 		t.Skip("the pinned bytes are little-endian")

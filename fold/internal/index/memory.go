@@ -37,7 +37,10 @@ func (m *memoryLayer) end() Counts {
 }
 
 func (m *memoryLayer) addEvent(e Event, id []byte) {
-	e.id = m.arena.add(idShelf, packID(id, new(idBuffer)))
+	var packed bool
+	if e.id, packed = packID(id); !packed {
+		e.id = eventID{high: uint64(m.arena.add(idShelf, id))}
+	}
 	*m.events.add() = e
 }
 
@@ -68,7 +71,7 @@ func (m *memoryLayer) text(t text) []byte   { return m.arena.get(t) }
 func (m *memoryLayer) nameAt(i uint32) *name { return m.names.at(i - m.base.Names - 1) }
 
 func (m *memoryLayer) findEvent(id []byte, hash uint32) uint32 {
-	return m.eventIDs.find(hash, func(i uint32) bool { return sameID(m.text(m.event(i).id), id) })
+	return m.eventIDs.find(hash, func(i uint32) bool { return m.event(i).id.is(m, id) })
 }
 
 func (m *memoryLayer) findName(s []byte, hash uint32) uint32 {

@@ -14,7 +14,7 @@ package index
 
 // Event is one event of the log.
 type Event struct {
-	id       text
+	id       eventID
 	Time     int64
 	Checksum uint64 // of its line and all lines before it
 	Source   uint32 // name: its kind and its actor
