@@ -447,6 +447,7 @@ func TestStatusSeesALogThatChangedButKeptItsSize(t *testing.T) {
 	t.Parallel()
 	l, dir := newAgent(t)
 	workRun(t, l, "first")
+	require.Empty(t, lacking(t, l), "and what this one notes must not hide the edit")
 	edit(t, dir, logPath, "in first", "in other")
 	assert.Contains(t, lacking(t, l), "no longer starts with its committed version")
 	git(t, dir, "restore", logPath)

@@ -3,6 +3,8 @@ package service
 import (
 	"context"
 	"slices"
+
+	"github.com/foldlog/foldlog/ledger"
 )
 
 // Batches reports whether the operation only appends records, and so may be part of a [Service.Batch].
@@ -13,9 +15,11 @@ func (a About) Batches() bool {
 	return a.IsRecord() || slices.Contains([]string{"link", "unlink", "set-status", "mark-stale", "tombstone"}, a.Name())
 }
 
-// batch is what is left to do once the records of a batch are durable.
+// batch is what the calls of a batch share.
 type batch struct {
 	urgent bool // its sync does not wait for the end of a run
+	// runs has the run to write in, by the one that a call names. No run starts or ends during a batch.
+	runs map[ledger.ID]*ledger.Run
 }
 
 type batchKey struct{}
@@ -27,7 +31,7 @@ func (s *Service) Batch(ctx context.Context, f func(context.Context)) error {
 	if err != nil {
 		return err
 	}
-	var b batch
+	b := batch{runs: map[ledger.ID]*ledger.Run{}}
 	err = l.Batch(ctx, func(ctx context.Context) error {
 		f(context.WithValue(ctx, batchKey{}, &b))
 		return nil

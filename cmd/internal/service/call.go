@@ -86,15 +86,24 @@ func (c *call) joinRun(ctx context.Context) (err error) {
 	if c.graph, err = c.ledger.Graph(ctx); err != nil {
 		return err
 	}
+	b, batched := ctx.Value(batchKey{}).(*batch)
+	if batched && b.runs[c.scope.Run] != nil {
+		c.recorder = c.asActor(b.runs[c.scope.Run].Recorder)
+		return nil
+	}
 	id, err := c.pickRun(c.graph, c.scope.Run)
 	if err != nil || id == "" {
 		return err
 	}
 	run, err := c.ledger.ResumeRun(ctx, id)
-	if err == nil {
-		c.recorder = c.asActor(run.Recorder)
+	if err != nil {
+		return err
 	}
-	return err
+	if batched {
+		b.runs[c.scope.Run] = run
+	}
+	c.recorder = c.asActor(run.Recorder)
+	return nil
 }
 
 // learner returns the memory, writing through the call's recorder.

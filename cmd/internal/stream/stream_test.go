@@ -190,3 +190,31 @@ func FuzzRequest(f *testing.F) {
 		require.NoError(t, err)
 	})
 }
+
+func TestRecordsWrittenAheadGoToTheirOwnRuns(t *testing.T) {
+	l, err := ledger.New(t.Context(), eventlog.NewMemory(), ledger.Options{})
+	require.NoError(t, err)
+	s := service.Over(l, service.Config{Caller: service.Stream})
+	defer s.Close()
+	var replies strings.Builder
+	require.NoError(t, stream.Serve(t.Context(), s, strings.NewReader(`{"type":"run-start","id":"a","task":"a"}
+{"type":"goal","id":"g1","title":"t"}
+{"type":"goal","id":"g2","title":"t","run":"none"}
+{"type":"goal","id":"g3","title":"t"}
+{"type":"run-start","id":"b","task":"b"}
+{"type":"goal","id":"g4","title":"t","run":"a"}
+{"type":"goal","id":"g5","title":"t","run":"b"}
+{"type":"goal","id":"g6","title":"t"}
+{"type":"run-finish","id":"a","outcome":"done"}
+{"type":"goal","id":"g7","title":"t"}
+{"type":"goal","id":"g8","title":"t","run":"a"}
+`), bufio.NewWriter(&replies)))
+	g, err := l.Graph(t.Context())
+	require.NoError(t, err)
+	runs := map[ledger.ID]ledger.ID{}
+	for goal := range g.Newest("goal") {
+		origin, _ := g.Origin(goal.ID)
+		runs[goal.ID] = origin.RunID
+	}
+	assert.Equal(t, map[ledger.ID]ledger.ID{"g1": "a", "g2": "", "g3": "a", "g4": "a", "g5": "b", "g7": "b"}, runs, replies.String())
+}
