@@ -199,7 +199,7 @@ func (g *Graph) Recent(id ID) iter.Seq[Change] {
 
 func (g *Graph) change(op uint32) Change {
 	t := envelope.OpType(g.t.Op(op).Type)
-	return Change{Origin: g.originOfOp(op), Op: t.String(), Data: clean(changeOf(t, g.t.data(op)))}
+	return Change{Origin: g.originOfOp(op), Op: t.String(), Data: clean(changeOf(t, dataOf(g.t.Index, op)))}
 }
 
 // Prefix returns the graph of exactly the first events of the log, even where that splits a pair.

@@ -58,6 +58,21 @@ func (s *surveyor) Props(node survey.Node) []byte {
 	return props(&s.r, node.Change)
 }
 
+func (s *surveyor) Recent(node survey.Node) iter.Seq[survey.Change] {
+	return func(yield func(survey.Change) bool) {
+		for i := node.Change; i != 0; {
+			if !yield(read(s.g, func() survey.Change {
+				op := s.r.Op(i)
+				change := survey.Change{Op: i, Creates: op.To == i, Data: dataOf(&s.r, i)}
+				i = op.Prev
+				return change
+			})) {
+				return
+			}
+		}
+	}
+}
+
 // Newest goes down the lists of all the kinds together, so that it passes over the tables once.
 func (s *surveyor) Newest(kinds ...survey.Ref) iter.Seq[survey.Node] {
 	return func(yield func(survey.Node) bool) {
@@ -168,6 +183,10 @@ func (s *surveyor) Origin(ref survey.Ref) survey.Event {
 		return survey.Event{}
 	}
 	return s.event(s.g.eventBehind(&s.r, first))
+}
+
+func (s *surveyor) OriginOfOp(op uint32) survey.Event {
+	return read(s.g, func() survey.Event { return s.event(s.g.eventBehind(&s.r, op)) })
 }
 
 func (s *surveyor) EventAt(seq int) survey.Event {

@@ -80,9 +80,9 @@ func (t *tables) isOps(e index.Event) bool { return string(t.sourceOf(e).kind) =
 // wholeFollows parts an op's data from the node's whole props, where those are kept too. No JSON holds it.
 var wholeFollows = []byte{0}
 
-// data returns an op's props, reason or artifact.
-func (t *tables) data(op uint32) []byte {
-	data, _, _ := bytes.Cut(t.OpData(op), wholeFollows)
+// dataOf returns an op's props, reason or artifact.
+func dataOf(in records, op uint32) []byte {
+	data, _, _ := bytes.Cut(in.OpData(op), wholeFollows)
 	return data
 }
 

@@ -103,12 +103,13 @@ func (t *workload) record(s *scan, prices Prices, span Span) TrackRecord {
 }
 
 func countStatuses[Row any](w *lexicon, rows []Row, statusOf func(*Row) word) map[fold.Status]int {
-	byWord, counts := map[word]int{}, map[fold.Status]int{}
-	for i := range rows {
-		byWord[statusOf(&rows[i])]++
-	}
-	for status, n := range byWord {
-		counts[fold.Status(w.get(status))] = n
+	counts := map[fold.Status]int{}
+	for i := 0; i < len(rows); { // most rows have the status of the one before
+		first, status := i, statusOf(&rows[i])
+		for i++; i < len(rows) && statusOf(&rows[i]) == status; {
+			i++
+		}
+		counts[fold.Status(w.get(status))] += i - first
 	}
 	return counts
 }

@@ -89,7 +89,7 @@ func (s *scan) testedBy(eval survey.Ref) survey.Ref {
 // date returns the time that a node belongs to.
 func (s *scan) date(node survey.Node) int64 {
 	if node.Kind == s.patch {
-		return Settled(s.g, fold.Node{ID: s.id(node.Ref), Props: statusProps(fold.Status(node.Status))}).TimeMS
+		return settled(s.Graph, node, fold.Status(node.Status)).TimeMS
 	}
 	return s.Origin(node.Ref).TimeMS
 }

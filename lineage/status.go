@@ -10,6 +10,7 @@ import (
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/conditions"
 	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/internal/survey"
 )
 
 // StatusOf returns a node's status as reads give it. A tool call has none, so its
@@ -35,11 +36,8 @@ func sketch(g *fold.Graph, glance fold.Glance) fold.Node {
 		node, _ := g.Node(glance.ID)
 		return node
 	}
-	return fold.Node{ID: glance.ID, Kind: glance.Kind, Props: statusProps(glance.Status), Stale: glance.Stale, Tombstoned: glance.Tombstoned}
-}
-
-func statusProps(status fold.Status) []byte {
-	return make(rawjson.Object, 0, 32).Text("status", string(status))
+	props := make(rawjson.Object, 0, 32).Text("status", string(glance.Status))
+	return fold.Node{ID: glance.ID, Kind: glance.Kind, Props: []byte(props), Stale: glance.Stale, Tombstoned: glance.Tombstoned}
 }
 
 // Sketches is [fold.Graph.Newest] for a caller that needs only ids, kinds, flags and [StatusOf].
@@ -56,20 +54,26 @@ func Sketches(g *fold.Graph, kind string) iter.Seq[fold.Node] {
 
 // Settled returns the event that gave a node its present status.
 func Settled(g *fold.Graph, node fold.Node) fold.Origin {
-	var settled fold.Origin
-	for change := range g.Recent(node.ID) {
+	s := survey.Of(g)
+	origin, _ := g.EventAt(settled(s, s.Node(s.Find(string(node.ID))), node.Status()).Seq)
+	return origin
+}
+
+func settled(s survey.Graph, node survey.Node, present fold.Status) survey.Event {
+	var op uint32
+	for change := range s.Recent(node) {
 		if !rawjson.IsObject(change.Data) {
 			continue
 		}
 		status, sets := rawjson.Text(change.Data, "status")
-		if sets && fold.Status(status) != node.Status() {
+		if sets && fold.Status(status) != present {
 			break
 		}
-		if sets || change.Op == "CreateNode" {
-			settled = change.Origin
+		if sets || change.Creates {
+			op = change.Op
 		}
 	}
-	return settled
+	return s.OriginOfOp(op)
 }
 
 // Reason says why a patch has its present status: the reason that was given with

@@ -33,6 +33,13 @@ type Edge struct {
 	Op         uint32 // that created it
 }
 
+// Change is an op that set a node's props or flags. Its Data is the props or the reason, and lasts as those of Props do.
+type Change struct {
+	Op      uint32
+	Creates bool
+	Data    []byte
+}
+
 // Run is the last start of a run.
 type Run struct {
 	Seq  int // of that event
@@ -55,6 +62,7 @@ type Graph interface {
 	Node(ref Ref) Node
 	// Props returns a node's props as the log spells them. They last until the next call of a method.
 	Props(node Node) []byte
+	Recent(node Node) iter.Seq[Change]
 	// Newest yields the nodes of some kinds, the last made first.
 	Newest(kinds ...Ref) iter.Seq[Node]
 	// Touched returns the nodes that changed after the first events.
@@ -72,6 +80,8 @@ type Graph interface {
 
 	// Origin returns the zero Event if there is no such node.
 	Origin(ref Ref) Event
+	// OriginOfOp returns the event behind a change.
+	OriginOfOp(op uint32) Event
 	EventAt(seq int) Event
 
 	// Runs yields every run, the last started first.

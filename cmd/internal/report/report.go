@@ -80,7 +80,10 @@ func Make(g *fold.Graph, span lineage.Span, now time.Time, from Sources) (*Repor
 	work := lineage.WorkIn(g, span)
 	r := &Report{
 		SinceMS: span.Since.UnixMilli(), UntilMS: cmp.Or(span.Until, now).UnixMilli(), LastMS: latestMS(g), Stats: stats,
-		Promoted: []Item{}, Rejected: []Item{}, Reverted: []Item{}, Regressions: regressions(work), Learned: from.Learned,
+		Promoted: []Item{}, Rejected: []Item{}, Reverted: []Item{}, Regressions: []Regression{}, Learned: from.Learned,
+	}
+	if slices.ContainsFunc(stats.Scores, func(t lineage.ScoreTrend) bool { return t.Regressions > 0 }) {
+		r.Regressions = regressions(work)
 	}
 	for patch := range work.Newest(fold.KindPatch) {
 		r.addPatch(g, patch)
