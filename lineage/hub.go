@@ -17,15 +17,10 @@ func (w *walker) rootLinks(r *Report) []link {
 	s := scanOf(w.g)
 	var relations []fold.Relation
 	unlisted := map[link]int{}
-	for _, n := range neighboursOf(s, r) {
-		if n.like != nil && n.place > 0 && n.place < n.like.count-crowded {
-			continue
-		}
+	for _, n := range thinned(neighboursOf(s, r)) {
 		relation := fold.Relation{From: s.id(n.Other), Rel: s.often(n.Rel), To: r.Root.ID, Props: bytes.Clone(s.EdgeProps(n.Edge))}
 		relations = append(relations, relation)
-		if n.like != nil && n.place == 0 {
-			unlisted[link{to: relation.From, rel: relation.Rel, incoming: true}] = max(0, n.like.count-crowded-1)
-		}
+		unlisted[link{to: relation.From, rel: relation.Rel, incoming: true}] = n.unlisted
 	}
 	links := w.links(r.Root, slices.Values(relations), true)
 	for i, l := range links {
@@ -37,15 +32,12 @@ func (w *walker) rootLinks(r *Report) []link {
 // neighbour is a relation to the root of a story.
 type neighbour struct {
 	survey.Edge
-	place int       // among those that are like it, oldest first
-	like  *likeness // nil if it has to be looked at by itself
+	// likeness is shared by the neighbours that have one relation, kind and status. It is 0 if this one has to be looked at by itself.
+	likeness int32
 }
 
-// likeness counts the neighbours that have one relation, kind and status.
-type likeness struct{ count int }
-
-// neighboursOf lists the relations to the root in log order. Of repeated ones that are only counted, it has the first.
-func neighboursOf(s *scan, r *Report) (list []neighbour) {
+// neighboursOf lists the relations to the root in log order, and says how many likenesses they have.
+func neighboursOf(s *scan, r *Report) (list []neighbour, likenesses int) {
 	type key struct {
 		rel, kind survey.Ref
 		status    fold.Status
@@ -56,30 +48,53 @@ func neighboursOf(s *scan, r *Report) (list []neighbour) {
 	if r.Run != nil {
 		ownRun = s.Find(string(r.Run.ID))
 	}
-	likenesses := map[key]*likeness{}
+	numbers := map[key]int32{}
 	for edge, from := range s.Sources(s.Find(string(r.Root.ID))) {
 		n := neighbour{Edge: edge}
 		if from.Kind != survey.Absent && from.Ref != ownRun && !slices.Contains(particular[:], edge.Rel) {
 			k := key{edge.Rel, from.Kind, s.status(from)}
-			if n.like = likenesses[k]; n.like == nil {
-				n.like = new(likeness)
-				likenesses[k] = n.like
+			if n.likeness = numbers[k]; n.likeness == 0 {
+				n.likeness = int32(len(numbers) + 1)
+				numbers[k] = n.likeness
 			}
+		}
+		if len(list) == cap(list) { // append alone would copy a long list many times
+			list = slices.Grow(list, len(list))
 		}
 		list = append(list, n)
 	}
 	slices.Reverse(list)
-	seen, kept := make(map[[2]survey.Ref]bool, len(list)), list[:0]
-	for _, n := range list {
-		if n.like != nil {
-			if seen[[2]survey.Ref{n.Rel, n.Other}] {
-				continue
-			}
-			seen[[2]survey.Ref{n.Rel, n.Other}] = true
-			n.place = n.like.count
-			n.like.count++
+	return list, len(numbers)
+}
+
+// standIn is a relation that stands for some more of its likeness.
+type standIn struct {
+	survey.Edge
+	unlisted int
+}
+
+// thinned keeps of each likeness the oldest, and enough of the newest to make a crowd. A repeated relation counts once.
+func thinned(list []neighbour, likenesses int) (kept []standIn) {
+	counts, seen := make([]int, likenesses+1), make(map[[2]survey.Ref]struct{}, len(list))
+	list = slices.DeleteFunc(list, func(n neighbour) bool {
+		before := len(seen)
+		seen[[2]survey.Ref{n.Rel, n.Other}] = struct{}{}
+		if n.likeness != 0 && len(seen) == before {
+			return true
 		}
-		kept = append(kept, n)
+		counts[n.likeness]++
+		return false
+	})
+	places := make([]int, likenesses+1)
+	for _, n := range list {
+		count, place := counts[n.likeness], places[n.likeness]
+		places[n.likeness]++
+		switch {
+		case n.likeness == 0 || place >= count-crowded:
+			kept = append(kept, standIn{Edge: n.Edge})
+		case place == 0:
+			kept = append(kept, standIn{n.Edge, count - crowded - 1})
+		}
 	}
 	return kept
 }
