@@ -88,8 +88,11 @@ func Reason(g *fold.Graph, patch fold.Node) string {
 	if len(decisions) > 0 && decisions[0].Status() == agreeing {
 		return decisions[0].Text("reason")
 	}
+	if patch.Status() != fold.Rejected {
+		return ""
+	}
 	evals := conditions.Judges(g, patch.ID, fold.KindEval)
-	if patch.Status() == fold.Rejected && len(evals) > 0 && evals[0].Status() == fold.Failed {
+	if len(evals) > 0 && evals[0].Status() == fold.Failed {
 		return cmp.Or(evals[0].Text("metadata", "reason"), "it failed "+evals[0].Title())
 	}
 	return ""
