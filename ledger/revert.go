@@ -8,9 +8,9 @@ import (
 	"github.com/foldlog/foldlog/internal/envelope"
 	"github.com/foldlog/foldlog/internal/rawjson"
 	"github.com/foldlog/foldlog/internal/remedy"
+	"github.com/foldlog/foldlog/internal/standing"
 	"github.com/foldlog/foldlog/ledger/internal/record"
 	"github.com/foldlog/foldlog/ledger/internal/write"
-	"github.com/foldlog/foldlog/lineage"
 )
 
 // Revert says why a promoted patch was taken back.
@@ -33,7 +33,7 @@ func (r Recorder) Revert(ctx context.Context, id ID, revert Revert) (ID, error) 
 		if err != nil {
 			return err
 		}
-		earlier, reverted := lineage.RevertOf(t.Graph, patch)
+		earlier, reverted := standing.RevertOf(t.Graph, patch)
 		if reverted {
 			d.id = earlier.Decision
 			return r.revertAgain(t, id, earlier, revert, undoing)
@@ -67,7 +67,7 @@ func undoingOps(g *fold.Graph, patch, by ID) ([]envelope.Op, error) {
 	return []envelope.Op{record.Update(patch, props), record.Relate(by, fold.Supersedes, patch)}, nil
 }
 
-func (r Recorder) revertAgain(t *write.Tx, patch ID, earlier lineage.Revert, again Revert, undoing []envelope.Op) error {
+func (r Recorder) revertAgain(t *write.Tx, patch ID, earlier standing.Revert, again Revert, undoing []envelope.Op) error {
 	if earlier.By == "" && again.By != "" {
 		return t.Record(r.by, record.Pair{Ops: undoing})
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/internal/standing"
 	"github.com/foldlog/foldlog/internal/survey"
 )
 
@@ -80,7 +81,7 @@ func (t *workload) record(s *scan, prices Prices, span Span) TrackRecord {
 	for _, patch := range t.patches {
 		status := fold.Status(t.words.get(patch.status))
 		switch {
-		case patch.supersedes && Undoes(s.g, s.id(patch.ref)) != "":
+		case patch.supersedes && standing.Undoes(s.g, s.id(patch.ref)) != "":
 			r.Undoing++
 		case status == fold.Promoted || status == fold.Rejected || status == Reverted:
 			settled = append(settled, outcome{patch.ref, status == fold.Promoted})

@@ -16,6 +16,7 @@ import (
 
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/internal/standing"
 	"github.com/foldlog/foldlog/lineage"
 )
 
@@ -159,7 +160,7 @@ func TestCountsAgreeWithTheNodes(t *testing.T) {
 		case node.Tombstoned:
 		case node.Kind == fold.KindPatch:
 			want.Patches[lineage.StatusOf(node)]++
-			if lineage.Undoes(g, node.ID) != "" {
+			if standing.Undoes(g, node.ID) != "" {
 				want.Undoing++
 			}
 		case node.Kind == fold.KindEval:

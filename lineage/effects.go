@@ -8,6 +8,7 @@ import (
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/conditions"
 	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/internal/standing"
 )
 
 // Effect is something that a patch was expected to bring about, beside what its evals showed.
@@ -107,7 +108,7 @@ func earlierMetric(g *fold.Graph, metric string, eval fold.Node, own []fold.Node
 		if !known || other.Status() != fold.Passed || !conditions.Counts(other) || slices.ContainsFunc(own, func(n fold.Node) bool { return n.ID == other.ID }) {
 			continue
 		}
-		patch, _ := g.Node(TestedBy(g, other.ID))
+		patch, _ := g.Node(standing.TestedBy(g, other.ID))
 		undone := patch.Status() == fold.Rejected || StatusOf(patch) == Reverted
 		if !undone && (metric != "score" || measurementIn(other.Props).series() == measurementIn(eval.Props).series()) {
 			return value, true

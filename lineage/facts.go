@@ -6,6 +6,7 @@ import (
 
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/internal/standing"
 )
 
 // Fact is something that the agent learned. Facts are kept apart from the graph,
@@ -43,8 +44,8 @@ func (f Fact) isTaughtBy(g *fold.Graph, run fold.ID) bool {
 	return f.origin(g).RunID == run || slices.Contains(f.DerivedFrom, string(run))
 }
 
-// UsesFact reports whether a relation says that its node rests on a fact. Its other end is the fact's id, and no node.
-func UsesFact(r fold.Relation) bool {
+// usesFact reports whether a relation says that its node rests on a fact. Its other end is the fact's id, and no node.
+func usesFact(r fold.Relation) bool {
 	return r.Rel == fold.DependsOn && string(rawjson.Member(r.Props, "fact")) == "true"
 }
 
@@ -107,7 +108,7 @@ func (w *walker) describe(id fold.ID) Brief {
 	b.Origin = f.origin(w.g)
 	reverted := w.doubts.About(f.DerivedFrom)
 	if reverted != nil {
-		b.Facts = append(b.Facts, Doubt(reverted))
+		b.Facts = append(b.Facts, standing.Doubt(reverted))
 	}
 	return b
 }

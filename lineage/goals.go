@@ -118,16 +118,6 @@ func (gs *Goals) patchOr(ref survey.Ref) survey.Ref {
 	return cmp.Or(gs.s.testedBy(ref), ref)
 }
 
-// TestedBy returns the patch that an eval tests, or the empty id.
-func TestedBy(g *fold.Graph, eval fold.ID) fold.ID {
-	for edge := range g.In(eval) {
-		if edge.Rel == fold.ValidatedBy {
-			return edge.From
-		}
-	}
-	return ""
-}
-
 func appendNew[T comparable](list []T, item T) []T {
 	if slices.Contains(list, item) {
 		return list

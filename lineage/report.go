@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/internal/standing"
 )
 
 // Report is the story of one node. Its first four fields are the GASP reference's report.
@@ -194,7 +195,7 @@ func Describe(g *fold.Graph, node fold.Node) Brief {
 		fact("by ", strings.Trim(node.Text("decided_by", "kind")+":"+node.Text("decided_by", "id"), ":"))
 		detail("", node.Text("reason"))
 	case fold.KindPatch:
-		fact("undoes ", string(Undoes(g, node.ID)))
+		fact("undoes ", string(standing.Undoes(g, node.ID)))
 	case fold.KindModelCall:
 		used := node.Usage()
 		if used.InputTokens > 0 || used.OutputTokens > 0 {

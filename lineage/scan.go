@@ -5,6 +5,7 @@ import (
 
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/internal/standing"
 	"github.com/foldlog/foldlog/internal/survey"
 )
 
@@ -89,7 +90,7 @@ func (s *scan) testedBy(eval survey.Ref) survey.Ref {
 // date returns the time that a node belongs to.
 func (s *scan) date(node survey.Node) int64 {
 	if node.Kind == s.patch {
-		return settled(s.Graph, node, fold.Status(node.Status)).TimeMS
+		return standing.SettledIn(s.Graph, node, fold.Status(node.Status)).TimeMS
 	}
 	return s.Origin(node.Ref).TimeMS
 }

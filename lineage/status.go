@@ -1,113 +1,80 @@
 package lineage
 
 import (
-	"cmp"
-	"iter"
-	"regexp"
-	"strings"
-	"sync"
+	"slices"
 
 	"github.com/foldlog/foldlog/fold"
-	"github.com/foldlog/foldlog/internal/conditions"
-	"github.com/foldlog/foldlog/internal/rawjson"
-	"github.com/foldlog/foldlog/internal/survey"
+	"github.com/foldlog/foldlog/internal/standing"
 )
+
+// Reverted is the status that every read gives a reverted patch. The format has no such status, so its node says Stale.
+const Reverted = standing.Reverted
 
 // StatusOf returns a node's status as reads give it. A tool call has none, so its
 // success or failure stands in, and a patch that was taken back is [Reverted].
-func StatusOf(node fold.Node) fold.Status {
-	status := node.Status()
-	switch {
-	case status == fold.Stale && node.Kind == fold.KindPatch && node.Text("reverted", "decision") != "":
-		return Reverted
-	case node.Kind != fold.KindToolCall:
-		return status
-	case node.Text("success") == "true":
-		return "Succeeded"
-	case node.Text("success") == "false":
-		return fold.Failed
+func StatusOf(node fold.Node) fold.Status { return standing.StatusOf(node) }
+
+// IsOpen reports whether a node still calls for work. A goal or a task does while
+// it is open, in progress or blocked. A failure does until a promoted patch or a
+// finished task addresses it, or until all the work that it blocks is closed.
+// Reverting its fix opens it again, whatever was closed before that.
+// Nothing that is stale or withdrawn is open.
+func IsOpen(g *fold.Graph, node fold.Node) bool {
+	if node.Stale || node.Tombstoned {
+		return false
 	}
-	return status
-}
-
-// sketch returns a node with as much of its props as [StatusOf] needs.
-func sketch(g *fold.Graph, glance fold.Glance) fold.Node {
-	if glance.Kind == fold.KindToolCall || glance.Status == fold.Stale {
-		node, _ := g.Node(glance.ID)
-		return node
+	if node.Kind == fold.KindFailure {
+		return isUnfixed(g, node.ID)
 	}
-	props := make(rawjson.Object, 0, 32).Text("status", string(glance.Status))
-	return fold.Node{ID: glance.ID, Kind: glance.Kind, Props: []byte(props), Stale: glance.Stale, Tombstoned: glance.Tombstoned}
+	return isPursued(node)
 }
 
-// Sketches is [fold.Graph.Newest] for a caller that needs only ids, kinds, flags and [StatusOf].
-// It is several times as fast, because most of its nodes have no other props.
-func Sketches(g *fold.Graph, kind string) iter.Seq[fold.Node] {
-	return func(yield func(fold.Node) bool) {
-		for glance := range g.Glances(kind) {
-			if !yield(sketch(g, glance)) {
-				return
-			}
-		}
-	}
+func isPursued(work fold.Node) bool {
+	status := work.Status()
+	return !work.Stale && !work.Tombstoned && (status == fold.Open || status == fold.InProgress || status == fold.Blocked)
 }
 
-// Settled returns the event that gave a node its present status.
-func Settled(g *fold.Graph, node fold.Node) fold.Origin {
-	s := survey.Of(g)
-	origin, _ := g.EventAt(settled(s, s.Node(s.Find(string(node.ID))), node.Status()).Seq)
-	return origin
-}
-
-func settled(s survey.Graph, node survey.Node, present fold.Status) survey.Event {
-	var op uint32
-	for change := range s.Recent(node) {
-		if !rawjson.IsObject(change.Data) {
+func isUnfixed(g *fold.Graph, failure fold.ID) bool {
+	var fixes []fold.Node
+	var undoing []fold.ID
+	reopened := 0 // the place in the log of the last revert
+	for edge := range g.In(failure) {
+		if edge.Rel != fold.Addresses {
 			continue
 		}
-		status, sets := rawjson.Text(change.Data, "status")
-		if sets && fold.Status(status) != present {
-			break
+		fix, _ := g.Node(edge.From)
+		revert, reverted := standing.RevertOf(g, fix)
+		if reverted {
+			reopened, undoing = max(reopened, revert.Origin.Seq), append(undoing, revert.By)
+		} else if !fix.Tombstoned {
+			fixes = append(fixes, fix)
 		}
-		if sets || change.Creates {
-			op = change.Op
+	}
+	fixed := slices.ContainsFunc(fixes, func(fix fold.Node) bool {
+		if fix.Status() == fold.Done {
+			return changedAfter(g, fix, reopened)
 		}
-	}
-	return s.OriginOfOp(op)
+		return fix.Status() == fold.Promoted && !slices.Contains(undoing, fix.ID)
+	})
+	return !fixed && !blocksOnlyClosedWork(g, failure, reopened)
 }
 
-// Reason says why a patch has its present status: the reason that was given with
-// it, or else that of its latest decision, if that agrees with the status.
-func Reason(g *fold.Graph, patch fold.Node) string {
-	reason := patch.Text("status_reason")
-	if reason != "" {
-		return reason
+// blocksOnlyClosedWork also wants some of that work to have been closed after a place in the log.
+func blocksOnlyClosedWork(g *fold.Graph, failure fold.ID, after int) bool {
+	closed := false
+	for edge := range g.Out(failure) {
+		if edge.Rel != fold.Blocks {
+			continue
+		}
+		work, _ := g.Node(edge.To)
+		if isPursued(work) {
+			return false
+		}
+		closed = closed || work.Stale || work.Tombstoned || changedAfter(g, work, after)
 	}
-	agreeing := map[fold.Status]fold.Status{fold.Promoted: fold.Approved, fold.Approved: fold.Approved, fold.Rejected: fold.Rejected}[patch.Status()]
-	decisions := conditions.Judges(g, patch.ID, fold.KindDecision)
-	if len(decisions) > 0 && decisions[0].Status() == agreeing {
-		return decisions[0].Text("reason")
-	}
-	if patch.Status() != fold.Rejected {
-		return ""
-	}
-	evals := conditions.Judges(g, patch.ID, fold.KindEval)
-	if len(evals) > 0 && evals[0].Status() == fold.Failed {
-		return cmp.Or(evals[0].Text("metadata", "reason"), "it failed "+evals[0].Title())
-	}
-	return ""
+	return closed
 }
 
-// Cause returns what a failure says went wrong: its summary, or else its title. The summary of a
-// failed command is its output, which often opens with a banner, so there it is the first line that says what is wrong.
-func Cause(failure fold.Node) string {
-	summary := failure.Summary()
-	if failure.Text("metadata", "command") != "" {
-		summary = complaint().FindString(summary)
-	}
-	return cmp.Or(strings.TrimSpace(summary), failure.Title())
+func changedAfter(g *fold.Graph, node fold.Node, seq int) bool {
+	return seq == 0 || standing.Settled(g, node).Seq > seq
 }
-
-var complaint = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?im)^.*(\b(fail|failed|error|panic|fatal|conflict)\b.{0,12}:|Error:|Exception\b|\w\.\w+:\d+:).*`)
-})

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/internal/standing"
 )
 
 // A group of more than crowded neighbours is counted, and only its newest few are told.
@@ -69,9 +70,9 @@ func role(rel string, incoming bool) string {
 // roleOf is [role] for a relation at hand.
 func roleOf(r fold.Relation, incoming bool) string {
 	switch {
-	case UsesFact(r) && incoming:
+	case usesFact(r) && incoming:
 		return "used by"
-	case UsesFact(r):
+	case usesFact(r):
 		return "used"
 	}
 	return role(r.Rel, incoming)
@@ -85,12 +86,12 @@ type walker struct {
 	told  map[fold.ID]bool
 	rest  []Section // of chains that passed maxNesting
 
-	doubts *Doubts
+	doubts *standing.Doubts
 }
 
 func newWalker(g *fold.Graph, o Options, root fold.Node) *walker {
 	w := &walker{
-		g: g, opts: o, doubts: DoubtsIn(g),
+		g: g, opts: o, doubts: standing.DoubtsIn(g),
 		nodes: map[fold.ID]fold.Node{root.ID: root}, facts: map[fold.ID]Fact{}, told: map[fold.ID]bool{root.ID: true},
 	}
 	for _, f := range o.Facts {
@@ -119,7 +120,7 @@ func (w *walker) sketch(id fold.ID) fold.Node {
 	if !isNode {
 		return w.node(id)
 	}
-	return sketch(w.g, glance)
+	return standing.Sketch(w.g, glance)
 }
 
 func (w *walker) story(r *Report) []Section {
@@ -184,10 +185,10 @@ func (w *walker) links(node fold.Node, incoming iter.Seq[fold.Relation], root bo
 		l := link{to: r.To, role: roleOf(r, false), rel: r.Rel, section: sectionWhy}
 		kind, _ := w.g.Kind(r.To)
 		switch {
-		case UsesFact(r):
+		case usesFact(r):
 			w.lookUp(r.To)
 			l.leaf = true
-		case r.Rel == fold.Supersedes && isUndoneBy(w.g, r.To, node.ID):
+		case r.Rel == fold.Supersedes && standing.IsUndoneBy(w.g, r.To, node.ID):
 			l.role = "undoes"
 		case r.Rel == fold.RejectedBy && string(r.To) == node.Text("reverted", "decision"):
 			l.role, l.section = "reverted by", sectionDecision
@@ -220,7 +221,7 @@ func (w *walker) links(node fold.Node, incoming iter.Seq[fold.Relation], root bo
 				l.section, l.leaf = sectionWhy, false
 			}
 		case fold.Supersedes:
-			if isUndoneBy(w.g, node.ID, r.From) {
+			if standing.IsUndoneBy(w.g, node.ID, r.From) {
 				l.role = "undone by"
 			}
 		case fold.Addresses:

@@ -14,7 +14,7 @@ import (
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/internal/envelope"
 	"github.com/foldlog/foldlog/internal/rawjson"
-	"github.com/foldlog/foldlog/lineage"
+	"github.com/foldlog/foldlog/internal/standing"
 	"github.com/foldlog/foldlog/memory/internal/cache"
 	"github.com/foldlog/foldlog/memory/internal/fulltext"
 )
@@ -75,7 +75,7 @@ type index struct {
 	corpus *fulltext.Corpus
 	now    time.Time
 	past   past
-	doubts *lineage.Doubts // nil where no fact is returned
+	doubts *standing.Doubts // nil where no fact is returned
 
 	// These serve an update.
 	names        names

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/internal/standing"
 	"github.com/foldlog/foldlog/lineage"
 	"github.com/foldlog/foldlog/memory/internal/cache"
 )
@@ -31,16 +32,16 @@ func (p past) has(line []byte) bool {
 }
 
 // doubts tells which facts came from work that has been reverted.
-func (m *Memory) doubts(ctx context.Context) (*lineage.Doubts, error) {
+func (m *Memory) doubts(ctx context.Context) (*standing.Doubts, error) {
 	if m.past.graph != nil {
-		return lineage.DoubtsIn(m.past.graph), nil
+		return standing.DoubtsIn(m.past.graph), nil
 	}
 	g, err := m.ledger.Graph(ctx)
-	return lineage.DoubtsIn(g), err
+	return standing.DoubtsIn(g), err
 }
 
 // Doubt says why a fact calls for review, or is empty if it does not.
-func (f Fact) Doubt() string { return lineage.Doubt(f.Review) }
+func (f Fact) Doubt() string { return standing.Doubt(f.Review) }
 
 // revertedLately reports whether a patch may have been reverted since the last digest was made.
 func (m *Memory) revertedLately(ctx context.Context) bool {

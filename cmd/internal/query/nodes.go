@@ -8,6 +8,7 @@ import (
 	"modernc.org/sqlite/vtab"
 
 	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/internal/standing"
 	"github.com/foldlog/foldlog/lineage"
 )
 
@@ -71,7 +72,7 @@ func (s *session) nodeTable(name, doc string, kinds []string, own []column[fold.
 		}
 	}
 	t := &table[fold.Node]{s: s, name: name, doc: doc, key: func(n fold.Node) int64 { return hash(string(n.ID)) }}
-	t.scan, t.skim = s.scan(kinds, (*fold.Graph).Newest), s.scan(kinds, lineage.Sketches)
+	t.scan, t.skim = s.scan(kinds, (*fold.Graph).Newest), s.scan(kinds, standing.Sketches)
 	t.skimmed = []string{"id", "kind", "status", "goal", "run", "created_ms", "withdrawn", "stale"}
 	t.columns = slices.Concat([]column[fold.Node]{text("id", "", func(n fold.Node) fold.ID { return n.ID })}, own, []column[fold.Node]{
 		text("run", "the run that made it", func(n fold.Node) fold.ID { return s.origin(n.ID).RunID }),

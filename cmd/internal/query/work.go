@@ -10,6 +10,7 @@ import (
 	"github.com/foldlog/foldlog/cmd/internal/alike"
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/conditions"
+	"github.com/foldlog/foldlog/internal/standing"
 	"github.com/foldlog/foldlog/lineage"
 )
 
@@ -66,7 +67,7 @@ func tokens[R any](name, doc string, get func(R) int64) column[R] {
 }
 
 func (s *session) patches() anyTable {
-	reason := func(n fold.Node) string { return lineage.Reason(s.g, n) }
+	reason := func(n fold.Node) string { return standing.Reason(s.g, n) }
 	rejectedFor := func(n fold.Node) string {
 		if n.Status() != fold.Rejected {
 			return ""
@@ -77,9 +78,9 @@ func (s *session) patches() anyTable {
 		text("status", "Proposed, Promoted, Rejected, Reverted and so on", lineage.StatusOf), titleColumn(), s.goal(),
 		text("reason", "why it has its status", reason),
 		s.alike("cause", "for a rejected one, the same text for all whose reasons are alike", fold.KindPatch, rejectedFor),
-		integer("settled_ms", "when it got its status", func(n fold.Node) int64 { return lineage.Settled(s.g, n).TimeMS }),
+		integer("settled_ms", "when it got its status", func(n fold.Node) int64 { return standing.Settled(s.g, n).TimeMS }),
 		integer("passed_evals", "how many of its evals passed, and are not stale", s.passedEvals),
-		text("undoes", "the reverted patch that it undoes", func(n fold.Node) fold.ID { return lineage.Undoes(s.g, n.ID) }),
+		text("undoes", "the reverted patch that it undoes", func(n fold.Node) fold.ID { return standing.Undoes(s.g, n.ID) }),
 		text("commit_hash", "the last commit that it is pinned to", lastCommit),
 	})
 }
@@ -135,7 +136,7 @@ func (s *session) evals() anyTable {
 		return scores
 	})
 	return s.nodeTable("evals", "evals", []string{fold.KindEval}, []column[fold.Node]{
-		text("patch", "", func(n fold.Node) fold.ID { return lineage.TestedBy(s.g, n.ID) }),
+		text("patch", "", func(n fold.Node) fold.ID { return standing.TestedBy(s.g, n.ID) }),
 		prop("command", "", "command"), prop("status", "Passed, Failed, Error, Skipped or Started", "status"),
 		number("score", "", func(n fold.Node) *float64 {
 			score, known := conditions.Score(n)
@@ -173,7 +174,7 @@ func (s *session) failures() anyTable {
 	return s.nodeTable("failures", "failures", []string{fold.KindFailure}, []column[fold.Node]{
 		titleColumn(), prop("summary", "", "summary"),
 		flag("open", "1 while it calls for work", func(n fold.Node) bool { return lineage.IsOpen(s.g, n) }),
-		s.alike("cause", "the same text for all whose summaries are alike; one with none goes by its title", fold.KindFailure, lineage.Cause),
+		s.alike("cause", "the same text for all whose summaries are alike; one with none goes by its title", fold.KindFailure, standing.Cause),
 		s.alike("topic", "the same text for all whose titles are alike", fold.KindFailure, fold.Node.Title),
 		s.goal(),
 	})

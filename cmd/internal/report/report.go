@@ -8,6 +8,7 @@ import (
 
 	"github.com/foldlog/foldlog/cmd/internal/alike"
 	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/internal/standing"
 	"github.com/foldlog/foldlog/lineage"
 	"github.com/foldlog/foldlog/memory"
 )
@@ -103,14 +104,14 @@ func (r *Report) addPatch(g *fold.Graph, patch fold.Node) {
 	if list == nil {
 		return
 	}
-	item := itemOf(g, patch, lineage.Reason(g, patch))
-	item.Undoes = lineage.Undoes(g, patch.ID)
+	item := itemOf(g, patch, standing.Reason(g, patch))
+	item.Undoes = standing.Undoes(g, patch.ID)
 	*list = append(*list, item)
 }
 
 func itemOf(g *fold.Graph, node fold.Node, reason string) Item {
 	origin, _ := g.Origin(node.ID)
-	return Item{ID: node.ID, Kind: node.Kind, Title: node.Title(), Reason: reason, Run: origin.RunID, TimeMS: lineage.Settled(g, node).TimeMS}
+	return Item{ID: node.ID, Kind: node.Kind, Title: node.Title(), Reason: reason, Run: origin.RunID, TimeMS: standing.Settled(g, node).TimeMS}
 }
 
 func rejections(rejected []Item) []Cluster {
@@ -140,7 +141,7 @@ func recurring(g *fold.Graph, failures []fold.Node) []Cluster {
 	open := map[fold.ID]bool{}
 	for _, failure := range failures {
 		ids, titles = append(ids, failure.ID), append(titles, failure.Title())
-		if cause := lineage.Cause(failure); cause != failure.Title() {
+		if cause := standing.Cause(failure); cause != failure.Title() {
 			explained, causes = append(explained, failure.ID), append(causes, cause)
 		}
 		open[failure.ID] = lineage.IsOpen(g, failure)

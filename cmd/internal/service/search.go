@@ -66,7 +66,7 @@ func withCommitsFirst(g *fold.Graph, query string, hits []memory.NodeHit, top in
 		}
 	}
 	for word := range strings.FieldsSeq(query) {
-		held, named := lineage.ByCommit(g, word)
+		held, named := byCommit(g, word)
 		add(held, "is held by the commit "+word)
 		add(named, "names the commit "+word)
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/foldlog/foldlog/cmd/internal/screen"
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/ledger"
-	"github.com/foldlog/foldlog/lineage"
 	"github.com/foldlog/foldlog/memory"
 )
 
@@ -62,7 +61,7 @@ func (c *call) find(ctx context.Context, name fold.ID) (Found, error) {
 
 // patchOfCommit returns the one patch that a commit's hash leads to.
 func patchOfCommit(g *fold.Graph, hash fold.ID) (fold.Node, error) {
-	patches, named := lineage.ByCommit(g, string(hash))
+	patches, named := byCommit(g, string(hash))
 	if patches == nil {
 		patches = named
 	}

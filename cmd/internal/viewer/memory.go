@@ -12,7 +12,7 @@ import (
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/plain"
-	"github.com/foldlog/foldlog/lineage"
+	"github.com/foldlog/foldlog/internal/standing"
 	"github.com/foldlog/foldlog/memory"
 )
 
@@ -99,7 +99,7 @@ func cardsOf(ctx context.Context, s *service.Service) (cards []card, err error) 
 // doubtedCards flags the cards anew, since a revert changes the log and not the memory.
 func (v *view) doubtedCards() ([]card, error) {
 	cards, err := v.recollection.cards()
-	cards, doubts := slices.Clone(cards), lineage.DoubtsIn(v.g)
+	cards, doubts := slices.Clone(cards), standing.DoubtsIn(v.g)
 	for i, c := range cards {
 		if !c.Entity {
 			cards[i].Review = doubts.About(c.Also)

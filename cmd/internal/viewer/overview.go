@@ -6,6 +6,7 @@ import (
 
 	"github.com/foldlog/foldlog/cmd/internal/service"
 	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/internal/standing"
 	"github.com/foldlog/foldlog/lineage"
 )
 
@@ -45,7 +46,7 @@ func (v *view) track(ctx context.Context, goal fold.ID) (track, error) {
 
 func (v *view) openFailures() list {
 	var open []fold.ID
-	for failure := range lineage.Sketches(v.g, fold.KindFailure) {
+	for failure := range standing.Sketches(v.g, fold.KindFailure) {
 		if lineage.IsOpen(v.g, failure) {
 			open = append(open, failure.ID)
 		}
@@ -56,7 +57,7 @@ func (v *view) openFailures() list {
 // statuses counts those that occur among the nodes of a kind, or among all.
 func (v *view) statuses(kind string) map[fold.Status]int {
 	counts := map[fold.Status]int{}
-	for node := range lineage.Sketches(v.g, kind) {
+	for node := range standing.Sketches(v.g, kind) {
 		if node.Kind == fold.KindRun {
 			counts[lineage.Describe(v.g, node).Status]++
 		} else {

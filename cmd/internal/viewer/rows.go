@@ -6,6 +6,7 @@ import (
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/conditions"
 	"github.com/foldlog/foldlog/internal/plain"
+	"github.com/foldlog/foldlog/internal/standing"
 	"github.com/foldlog/foldlog/lineage"
 )
 
@@ -33,8 +34,8 @@ func verdictOn(g *fold.Graph, node fold.Node, limit int) (found verdict) {
 	if node.Kind != fold.KindPatch && node.Kind != fold.KindApproval {
 		return found
 	}
-	found.Reason = plain.Clip(lineage.Reason(g, node), limit)
-	revert, reverted := lineage.RevertOf(g, node)
+	found.Reason = plain.Clip(standing.Reason(g, node), limit)
+	revert, reverted := standing.RevertOf(g, node)
 	found.UndoneBy = revert.By
 	decisions := conditions.Judges(g, node.ID, fold.KindDecision)
 	if len(decisions) == 0 || decisions[0].Status() != deciding[lineage.StatusOf(node)] {

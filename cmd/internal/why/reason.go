@@ -11,6 +11,7 @@ import (
 	"github.com/foldlog/foldlog/cmd/internal/steps"
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/internal/standing"
 	"github.com/foldlog/foldlog/lineage"
 )
 
@@ -90,7 +91,7 @@ func reasonOfPatch(g *fold.Graph, patch fold.Node, basis string) Reason {
 	}
 	r.Prompt = cmp.Or(r.Prompt, run.Task, patch.Title())
 	if status := lineage.StatusOf(patch); status != fold.Proposed && status != "" {
-		r.Verdict = strings.TrimSuffix(strings.ToLower(string(status))+": "+lineage.Reason(g, patch), ": ")
+		r.Verdict = strings.TrimSuffix(strings.ToLower(string(status))+": "+standing.Reason(g, patch), ": ")
 	}
 	return r
 }

@@ -1,4 +1,4 @@
-package lineage
+package service
 
 import (
 	"slices"
@@ -7,10 +7,10 @@ import (
 	"github.com/foldlog/foldlog/fold"
 )
 
-// ByCommit returns the patches that a commit's hash, or 7 or more of its first
+// byCommit returns the patches that a commit's hash, or 7 or more of its first
 // digits, leads to. Held has those that the commit holds, and named those that only
 // name it in their title or summary, each newest first. Any other text leads to none.
-func ByCommit(g *fold.Graph, hash string) (held, named []fold.Node) {
+func byCommit(g *fold.Graph, hash string) (held, named []fold.Node) {
 	hash = strings.ToLower(hash)
 	if len(hash) < 7 || len(hash) > 64 || strings.ContainsFunc(hash, isNotHex) {
 		return nil, nil

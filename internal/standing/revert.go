@@ -1,4 +1,4 @@
-package lineage
+package standing
 
 import (
 	"fmt"
@@ -8,7 +8,7 @@ import (
 	"github.com/foldlog/foldlog/fold"
 )
 
-// Reverted is the status that every read gives a reverted patch. The format has no such status, so its node says Stale.
+// Reverted is lineage.Reverted.
 const Reverted fold.Status = "Reverted"
 
 // Revert is the taking back of a promoted patch.
@@ -34,14 +34,15 @@ func RevertOf(g *fold.Graph, patch fold.Node) (Revert, bool) {
 // Undoes returns the reverted patch that a patch undoes, or the empty id.
 func Undoes(g *fold.Graph, patch fold.ID) fold.ID {
 	for edge := range g.Out(patch) {
-		if edge.Rel == fold.Supersedes && isUndoneBy(g, edge.To, patch) {
+		if edge.Rel == fold.Supersedes && IsUndoneBy(g, edge.To, patch) {
 			return edge.To
 		}
 	}
 	return ""
 }
 
-func isUndoneBy(g *fold.Graph, id, by fold.ID) bool {
+// IsUndoneBy reports whether a patch was reverted by another.
+func IsUndoneBy(g *fold.Graph, id, by fold.ID) bool {
 	patch, _ := g.Node(id)
 	return fold.ID(patch.Text("reverted", "by")) == by
 }
