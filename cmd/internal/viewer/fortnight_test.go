@@ -162,6 +162,7 @@ func reverting(t *testing.T, p *tab) {
 	p.click(".memo")
 	p.click(".callout a")
 	assert.Equal(t, "Reverted by user:ana, and undone by patch_undo it runs out of memory", p.text(".callout"))
+	assert.Equal(t, []string{"Proposed", "Promoted", "Reverted"}, p.texts(".history .badge"))
 	p.visit("#/node/patch_11")
 	assert.Equal(t, "Approved by user:ana it is faster", p.text(".callout"))
 

@@ -59,7 +59,7 @@ function changeView(route, change, index, ownRun) {
   const attached = change.op === "AttachArtifact";
   const rest = attached || change.op === "CreateNode" ? [] : change.props.filter(([path]) => path !== "status");
   return h("li", {},
-    h("div", { class: "tags" }, badge(value("status")) || h("b", {}, VERBS.get(change.op) ?? change.op, attached && " " + value("kind")), h("time", {}, when(change.ts_ms))),
+    h("div", { class: "tags" }, badge(value("status") && value("reverted.decision") ? "Reverted" : value("status")) || h("b", {}, VERBS.get(change.op) ?? change.op, attached && " " + value("kind")), h("time", {}, when(change.ts_ms))),
     h("div", { class: "more" }, `by ${change.actor.kind}:${change.actor.id}`,
       change.run_id !== "" && change.run_id !== ownRun && [" in ", h("a", { href: nodeAddress(route, change.run_id) }, change.run_id)]),
     rest.length > 0 && propList(rest, "change " + index));
