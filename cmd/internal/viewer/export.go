@@ -84,10 +84,7 @@ func (b bounds) export(ctx context.Context, w io.Writer, source *service.Service
 		return nil, err
 	}
 	oldest := max(0, len(v.stops)-b.runPages*runsPerPage)
-	if err := e.stories(ctx, newPast(v, oldest), first); err != nil {
-		return nil, err
-	}
-	if err := e.tracks(ctx); err != nil {
+	if err := e.storiesAndPeriods(ctx, oldest, first); err != nil {
 		return nil, err
 	}
 	cards, unread := e.cards()

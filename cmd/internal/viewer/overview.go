@@ -41,6 +41,7 @@ type track struct {
 
 func (v *view) track(ctx context.Context, goal fold.ID) (track, error) {
 	stats, err := service.Do(ctx, v.on(v.g), service.Stats{Goal: goal})
+	stats.Scores = nil // they are not shown, and may be thousands
 	return track{stats, stats.Usage.CostText()}, err
 }
 

@@ -40,6 +40,7 @@ func periodsOf(g *fold.Graph) (periods []period) {
 // account is the report of a period, as the overview shows it.
 type account struct {
 	Stats    lineage.TrackRecord `json:"stats"`
+	Series   int                 `json:"series"` // how many trends of scores there are
 	Failures int                 `json:"failures"`
 	Cost     string              `json:"cost"` // in words, since it may be unknown
 	Days     []dayOfUse          `json:"days"`
@@ -47,6 +48,12 @@ type account struct {
 
 	// lists has its sections, and groups the members of the groups in them.
 	lists, groups map[string]list
+}
+
+// withSeries returns the account with only the first trends of scores.
+func (a account) withSeries(limit int) account {
+	a.Stats.Scores = a.Stats.Scores[:min(limit, a.Series)]
+	return a
 }
 
 // dayOfUse is the model calls of one day.
@@ -58,24 +65,24 @@ type dayOfUse struct {
 
 // overview has the parts of the first page, each worked out at most once.
 type overview struct {
-	accounts map[string]func() (*account, error) // by the name of their period
-	lists    map[string]func() list              // those that belong to no period
+	accounts map[string]func() (account, error) // by the name of their period
+	lists    map[string]func() list             // those that belong to no period
 }
 
 func (v *view) newOverview(ctx context.Context) overview {
 	o := overview{
-		accounts: map[string]func() (*account, error){},
+		accounts: map[string]func() (account, error){},
 		lists:    map[string]func() list{"goals": sync.OnceValue(v.goals), "failures": sync.OnceValue(v.openFailures)},
 	}
 	for _, p := range periodsOf(v.g) {
-		o.accounts[p.Name] = keepSuccess(func() (*account, error) { return v.makeAccount(ctx, p) })
+		o.accounts[p.Name] = keepSuccess(func() (account, error) { return v.makeAccount(ctx, p) })
 	}
 	return o
 }
 
-func (o overview) account(period string) (*account, error) {
+func (o overview) account(period string) (account, error) {
 	if o.accounts[period] == nil {
-		return nil, fmt.Errorf("period %.40q %w", period, eventlog.ErrNotFound)
+		return account{}, fmt.Errorf("period %.40q %w", period, eventlog.ErrNotFound)
 	}
 	return o.accounts[period]()
 }
@@ -95,10 +102,10 @@ func (o overview) list(period, name string) (list, error) {
 	return a.groups[name], nil
 }
 
-func (v *view) makeAccount(ctx context.Context, p period) (*account, error) {
+func (v *view) makeAccount(ctx context.Context, p period) (account, error) {
 	var request service.Report
 	if err := request.Since.UnmarshalText([]byte(p.Since)); err != nil {
-		return nil, err
+		return account{}, err
 	}
 	source := v.on(v.g)
 	if v.opts.At != "" { // what waits is judged from that moment
@@ -106,9 +113,9 @@ func (v *view) makeAccount(ctx context.Context, p period) (*account, error) {
 	}
 	r, err := service.Do(ctx, source, request)
 	if r == nil || err != nil && !errors.Is(err, eventlog.ErrDamaged) {
-		return nil, err
+		return account{}, err
 	}
-	a := &account{Stats: r.Stats, Failures: r.Failures, Cost: r.Stats.Usage.CostText(), Days: []dayOfUse{}}
+	a := account{Stats: r.Stats, Series: len(r.Stats.Scores), Failures: r.Failures, Cost: r.Stats.Usage.CostText(), Days: []dayOfUse{}}
 	a.lists, a.groups = v.listsOf(r)
 	if err != nil {
 		a.Note = "The memory is left out: " + v.portable(err.Error())

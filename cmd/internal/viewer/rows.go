@@ -76,7 +76,9 @@ type listing struct {
 func (l list) first(limit int) listing {
 	rows := make([]row, min(limit, l.total))
 	for i := range rows {
-		rows[i] = l.at(i)
+		r := l.at(i) // of which only one line is shown
+		r.Origin.EventID, r.Details, r.Reason = "", clipEach(r.Details[:min(1, len(r.Details))], lineLimit), plain.Clip(r.Reason, lineLimit)
+		rows[i] = r
 	}
 	return listing{rows, l.total}
 }

@@ -115,7 +115,8 @@ func (v *view) answer(ctx context.Context, question string, q url.Values) (any, 
 	case "summary":
 		return v.summary(), nil
 	case "report":
-		return v.overview.account(q.Get("period"))
+		a, err := v.overview.account(q.Get("period"))
+		return a.withSeries(limit), err
 	case "list":
 		found, err := v.overview.list(q.Get("period"), q.Get("name"))
 		return found.first(limit), err

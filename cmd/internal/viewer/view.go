@@ -127,6 +127,7 @@ func (v *view) summary() summary {
 
 // Limits on recorded text, in characters.
 const (
+	lineLimit  = 200
 	titleLimit = 400
 	proseLimit = 2000
 	valueLimit = 20_000

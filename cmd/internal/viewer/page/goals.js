@@ -1,9 +1,9 @@
 // Goals, each with its track record over time.
 import { h, later, styled } from "./dom.js";
 import { address } from "./route.js";
-import { box, moreOf, shownOf } from "./rows.js";
+import { box, restOf, shownOf } from "./rows.js";
 import { badge } from "./status.js";
-import { count, day, nameOf, number, percent, sum } from "./words.js";
+import { count, day, nameOf, percent, sum } from "./words.js";
 
 /** @param {import("./types.js").Context} context */
 export async function goalsBox(context) {
@@ -14,7 +14,7 @@ export async function goalsBox(context) {
       h("a", { class: "goal", href: address("node", goal.id), "data-key": "goal " + goal.id },
         h("span", { class: "name" }, nameOf(goal)),
         trackRecord(context, goal)))),
-    total > items.length && (items.length < wanted ? h("p", { class: "empty" }, `${number(total - items.length)} more are left out of this file.`) : moreOf(context.route, "goals", items.length, total)));
+    restOf(context.route, "goals", wanted, items.length, total));
 }
 
 /**

@@ -56,7 +56,7 @@ export function liveSource() {
       version = summary.version;
       return summary;
     },
-    report: (period) => ask("report", { period }),
+    report: (period, limit) => ask("report", { period, limit }),
     list: (period, name, limit) => ask("list", { period, name, limit }),
     track(id) {
       // In a large log each takes a while, and together they would use up the browser's connections.

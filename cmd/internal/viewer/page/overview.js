@@ -4,7 +4,7 @@ import { goalsBox } from "./goals.js";
 import { listBox, reportBoxes } from "./report.js";
 import { changed } from "./route.js";
 import { timelineBox } from "./timeline.js";
-import { figures } from "./trends.js";
+import { figures, seriesShown } from "./trends.js";
 import { when } from "./words.js";
 
 /** @param {import("./types.js").Context} context */
@@ -16,7 +16,7 @@ export async function overviewPage(context) {
   }
   const { periods } = summary;
   const period = periods.find(({ name }) => name === route.params.get("period")) ?? (route.params.has("period") ? periods[periods.length - 1] : periods[0]);
-  const report = source.report(period.name);
+  const report = source.report(period.name, seriesShown(route));
   const whole = period.name === "all";
   const [timeline, goals] = await Promise.all([timelineBox(context), goalsBox(context)]);
   return h("div", { class: "page overview" },

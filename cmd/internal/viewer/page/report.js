@@ -1,7 +1,7 @@
 // The lists of the report, each of which opens as far as the reader asks.
 import { h } from "./dom.js";
 import { stepAddress } from "./route.js";
-import { box, moreOf, shownOf } from "./rows.js";
+import { box, restOf, shownOf } from "./rows.js";
 import { badge, kindLabel } from "./status.js";
 import { scoresBox } from "./trends.js";
 import { count, nameOf, number, when } from "./words.js";
@@ -22,7 +22,7 @@ export async function reportBoxes(context, period, account) {
     ["reverted", "Reverted"], ["regressions", "Scores that got worse"], ["recurring", "Failures that recur", "group"],
     ["rejections", "Rejected, by reason", "reason"], ["promoted", "Promoted"], ["learned", "Learned"],
   ].map(([name, title, noun]) => listBox(context, period, name, title, noun)));
-  const scores = scoresBox(context, account.stats.scores ?? []);
+  const scores = scoresBox(context, account);
   const columns = [[reverted, regressions, recurring, rejections], [promoted, learned]].map((boxes) => boxes.filter(Boolean));
   columns[columns[0].length > columns[1].length ? 1 : 0].push(scores);
   const filled = columns.filter((boxes) => boxes.some(Boolean));
@@ -55,10 +55,7 @@ async function listLines(context, period, name, first) {
   const wanted = shownOf(route, name, first);
   const { items, total } = await source.list(period, name, wanted);
   const lines = await Promise.all(items.map((row) => (row.members ? groupLine(context, period, row, row.members) : entryLine(context, name, row))));
-  const rest = total > items.length && (items.length < wanted
-    ? h("p", { class: "line more" }, `${number(total - items.length)} more are left out of this file; “foldlog view --serve” has them`)
-    : moreOf(route, name, items.length, total));
-  return { lines: [...lines, rest], total };
+  return { lines: [...lines, restOf(route, name, wanted, items.length, total)], total };
 }
 
 /**

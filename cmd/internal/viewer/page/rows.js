@@ -60,13 +60,16 @@ export function shownOf(route, list, first) {
 }
 
 /**
- * The link to more rows of one of a page's lists.
+ * The way to the rest of one of a page's lists, if there is any.
  * @param {import("./route.js").Route} route
  * @param {string} list
+ * @param {number} wanted
  * @param {number} shown
  * @param {number} total
  */
-export function moreOf(route, list, shown, total) {
+export function restOf(route, list, wanted, shown, total) {
+  if (shown >= total) return false;
+  if (shown < wanted) return h("p", { class: "line more" }, `${number(total - shown)} more are left out of this file; “foldlog view --serve” has them`);
   const others = route.params.getAll("more").filter((value) => value.replace(/^\d+ /, "") !== list);
   return h("a", { class: "line link", href: changed(route, { more: [...others, `${Math.max(20, 2 * shown)} ${list}`] }), "data-key": "more " + list },
     "Show more", h("small", {}, `${number(shown)} of ${number(total)}`));

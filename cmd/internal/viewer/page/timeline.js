@@ -1,7 +1,7 @@
 // Runs over time: one mark a run, stacked by day or hour, with a shape for how it went.
 import { all, h, styled } from "./dom.js";
 import { address, changed } from "./route.js";
-import { box, moreOf, shownOf } from "./rows.js";
+import { box, restOf, shownOf } from "./rows.js";
 import { shape } from "./status.js";
 import { day, number, when } from "./words.js";
 
@@ -51,7 +51,7 @@ export async function timelineBox(context) {
       h("a", { class: "line", href: address("node", run.id), "data-key": "latest " + run.id },
         resultMark(run.result), h("span", { class: "name" }, run.task || run.id),
         h("span", { class: "more" }, run.result === "open" ? "still open" : run.outcome), h("time", {}, when(run.start_ms)))),
-      latest.length < chosen.length && moreOf(route, "runs", latest.length, chosen.length)));
+      restOf(route, "runs", latest.length, latest.length, chosen.length)));
 }
 
 /**

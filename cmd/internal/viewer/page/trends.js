@@ -1,7 +1,7 @@
 // The figures of a period, and how promotions, cost and scores went through it.
 import { h, styled, svg } from "./dom.js";
 import { address } from "./route.js";
-import { box, moreOf, shownOf } from "./rows.js";
+import { box, restOf, shownOf } from "./rows.js";
 import { count, day, number, percent, sum } from "./words.js";
 
 /** @typedef {import("./types.js").Account} Account */
@@ -91,14 +91,22 @@ function usageChart(days) {
 }
 
 /**
+ * @param {import("./route.js").Route} route
+ * @returns {number}
+ */
+export function seriesShown(route) {
+  return shownOf(route, "scores", 4);
+}
+
+/**
  * @param {import("./types.js").Context} context
- * @param {ScoreTrend[]} trends
+ * @param {Account} account
  * @returns {HTMLElement | false}
  */
-export function scoresBox({ route }, trends) {
-  const shown = trends.slice(0, shownOf(route, "scores", 4));
-  return trends.length > 0 && box("Scores", "without rejected work",
-    h("div", { id: "list-scores", class: "entries", "data-arrows": "" }, shown.map(scoreLine), shown.length < trends.length && moreOf(route, "scores", shown.length, trends.length)));
+export function scoresBox({ route }, { stats, series }) {
+  const shown = (stats.scores ?? []).slice(0, seriesShown(route));
+  return series > 0 && box("Scores", "without rejected work",
+    h("div", { id: "list-scores", class: "entries", "data-arrows": "" }, shown.map(scoreLine), restOf(route, "scores", seriesShown(route), shown.length, series)));
 }
 
 /**

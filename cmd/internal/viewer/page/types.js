@@ -17,7 +17,7 @@
  * @typedef {{items: Row[], total: number}} Listing
  * @typedef {{calls: number, input_tokens: number, output_tokens: number, known_cost: number, unpriced_calls: number}} Usage
  * @typedef {{name: string, lower_is_better: boolean, evals: number, first: number, last: number, regressions: number, means: number[]}} ScoreTrend
- * @typedef {{stats: Track, failures: number, cost: string, days: {day: string, usage: Usage, cost: string}[], note: string}} Account
+ * @typedef {{stats: Track, series: number, failures: number, cost: string, days: {day: string, usage: Usage, cost: string}[], note: string}} Account
  * @typedef {{start: number, end: number, patch: string, run: string, prompt: string, basis: string, text: string, work: Row | null}} Stretch
  * @typedef {{q: string, kind: string, status: string, limit: number}} Query
  * @typedef {{id: string, stop: number, task: string, outcome: string, result: string, start_ms: number, end_ms: number}} Run
@@ -95,7 +95,7 @@
  * @typedef {object} Source Where answers come from: a server, or the page's own file.
  * @property {boolean} live
  * @property {() => Promise<Summary>} summary
- * @property {(period: string) => Promise<Account>} report
+ * @property {(period: string, series: number) => Promise<Account>} report It has at least so many trends of scores, unless they were left out.
  * @property {(period: string, name: string, limit: number) => Promise<Listing>} list
  * @property {(goal: string) => Promise<Track>} track
  * @property {(kind: string) => Promise<Record<string, number>>} statuses
