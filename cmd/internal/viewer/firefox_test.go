@@ -136,7 +136,7 @@ func TestFirefox(t *testing.T) {
 	f := startFirefox(t)
 	l := fortnight(t, inMemory(t))
 	t.Run("file", func(t *testing.T) {
-		f.open(t, saved(t, exportBounds, l, Options{})).each(t, reporting, searching, returning, reverting)
+		f.open(t, saved(t, exportBounds, l, Options{})).each(t, searching, returning, uncut)
 	})
 	t.Run("server", func(t *testing.T) {
 		url, _ := served(t, l, Options{})

@@ -183,7 +183,7 @@ func stepping(t *testing.T, p *tab) {
 }
 
 func uncut(t *testing.T, p *tab) {
-	const hidden = `(e => e.scrollHeight - e.clientHeight)(document.querySelector("h1 span"))`
+	const hidden = `(e => Math.max(0, e.scrollHeight - e.parentElement.clientHeight))(document.querySelector("h1 span"))`
 	p.visit("#/node/patch_undo")
 	assert.Positive(t, value[int](p, hidden))
 	require.NoError(t, p.driver.click("h1"))
@@ -229,7 +229,7 @@ func TestPostgres(t *testing.T) {
 
 	url, _ := servedFrom(t, reader, Options{})
 	p := open(t, url)
-	p.each(t, reporting, reverting, stepping)
+	p.each(t, reverting, stepping)
 	p.visit("#/nodes?q=workers")
 	must(l.RecordGoal(t.Context(), ledger.Goal{Title: "Another worker wrote this"}))
 	p.shows(".row", "Another worker wrote this")

@@ -83,7 +83,11 @@ func (v *view) recall(ctx context.Context, q cardQuery) (cardList, error) {
 	cards, err := v.cards()
 	var hits []memory.Hit
 	if err == nil && len(cards) > 0 && strings.TrimSpace(q.words) != "" {
-		hits, err = service.Do(ctx, v.service, service.Recall{Query: q.words, Top: mostRanked})
+		request := service.Recall{Query: q.words, Top: mostRanked}
+		if q.entities {
+			request.Kind = "entity"
+		}
+		hits, err = service.Do(ctx, v.service, request)
 	}
 	ranked, places := make([]card, len(hits)), map[string]int{}
 	for i, hit := range hits {

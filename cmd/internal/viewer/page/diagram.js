@@ -1,5 +1,5 @@
 // Turns a story into cards and links, each card at its stage of the causal spine.
-import { changed, nodeAddress, stepAddress } from "./route.js";
+import { address, changed, nodeAddress, stepAddress } from "./route.js";
 
 /**
  * @typedef {object} Card
@@ -86,8 +86,9 @@ export function diagramOf(route, story, opened) {
     if (steps.length >= crowd.total) return;
     const open = Math.max(20, 2 * steps.length) + crowdName(crowd);
     const others = route.params.getAll("open").filter((value) => value.replace(/^\d+/, "") !== crowdName(crowd));
-    const exhausted = members === null || (members !== undefined && members.length < openedCount(route, crowd)) || cards.size >= MOST_CARDS;
-    const href = parent !== root ? nodeAddress(route, parent.node?.id ?? "", { open }) : exhausted ? "" : changed(route, { open: [...others, open] });
+    const exhausted = members === null || (members !== undefined && members.length < openedCount(route, crowd));
+    const more = cards.size >= MOST_CARDS ? address("nodes", "", { kind: crowd.kind }) : changed(route, { open: [...others, open] });
+    const href = parent !== root ? nodeAddress(route, parent.node?.id ?? "", { open }) : exhausted ? "" : more;
     const card = { key: `crowd ${parent.key}${crowdName(crowd)}`, crowd, hidden: crowd.total - steps.length, role: crowd.role, href, ...placeOf(parent, listed[0]) };
     cards.set(card.key, card);
     links.push({ from: parent, to: card, implied: !listed[0].rel });
