@@ -14,7 +14,7 @@ import (
 // Prices returns what the committed .agent/prices.toml says that models cost. With no such file there are none.
 func (l *Ledger) Prices() (lineage.Prices, error) {
 	text, err := l.priceFile()
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, ErrNotFound) {
 		return nil, err
 	}
 	return lineage.ParsePrices(text)
