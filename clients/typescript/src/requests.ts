@@ -1148,12 +1148,12 @@ export abstract class Requests {
     return this.send("artifact", "read", keys);
   }
 
-  /** List nodes, newest first. */
+  /** List nodes, the last recorded first. */
   list(keys: ListRequest = {}): Promise<Result> {
     return this.send("list", "read", keys);
   }
 
-  /** List runs with their outcomes and commits, newest first. */
+  /** List runs with their outcomes and commits, the last recorded first. */
   runs(keys: RunsRequest = {}): Promise<Result> {
     return this.send("runs", "read", keys);
   }

@@ -37,7 +37,7 @@ type Listed struct {
 }
 
 func (List) about() About {
-	return reading(Model, "list [KIND]", "List nodes, newest first", "patch --status rejected --since 7d")
+	return reading(Model, "list [KIND]", "List nodes, the last recorded first", "patch --status rejected --since 7d")
 }
 
 func (r List) do(ctx context.Context, c *call) ([]Listed, error) {

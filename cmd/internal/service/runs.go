@@ -23,7 +23,7 @@ type runRow struct {
 }
 
 func (listRuns) about() About {
-	return reading(Stream, "runs", "List runs with their outcomes and commits, newest first", "--limit 10")
+	return reading(Stream, "runs", "List runs with their outcomes and commits, the last recorded first", "--limit 10")
 }
 
 func (r listRuns) do(ctx context.Context, c *call) ([]runRow, error) {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/foldlog/foldlog/cmd/internal/agents"
 	"github.com/foldlog/foldlog/cmd/internal/screen"
 	"github.com/foldlog/foldlog/fold"
@@ -130,9 +132,12 @@ func (s standing) printWith(out *screen.Screen, more [][]string) {
 	for _, r := range s.OpenRuns {
 		row("open run", fmt.Sprintf("%s (%s), started %s", r.ID, screen.Short(r.Task), screen.Time(r.Started.TimeMS)))
 	}
-	if len(s.OpenRuns) == 0 {
+	switch {
+	case len(s.OpenRuns) == 0:
 		row("open runs", "none")
-	} else if s.writable {
+	case !slices.ContainsFunc(s.OpenRuns, isNoConversation):
+		row("", "the hooks close a conversation's run when it ends")
+	case s.writable:
 		row("", "go on with --run ID, or close with `foldlog run finish ID --outcome interrupted`")
 	}
 	if len(s.Approvals) > 0 {
@@ -160,3 +165,5 @@ func uncommitted(n int, noun string) string {
 	}
 	return "; " + plain.Count(n, noun) + " not committed"
 }
+
+func isNoConversation(run fold.Run) bool { return !gjson.GetBytes(run.Metadata, "session").Exists() }

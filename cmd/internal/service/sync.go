@@ -15,7 +15,7 @@ type syncRepo struct {
 	Resend bool          `key:"resend" help:"send back what was force-pushed away from the remote"`
 	Auto   autosync.Mode `key:"auto,shell" help:"set automatic sync for this clone to on, off, or receive, which pushes nothing (<MODE>)"`
 	// Queued is how automatic sync starts its process.
-	Queued bool `key:"queued,shell" help:"do only the automatic syncs that are due, and keep the outcome for status"`
+	Queued bool `key:"queued,shell" help:"what automatic sync starts in the background; there is no need to give it by hand"`
 }
 
 type synced struct {

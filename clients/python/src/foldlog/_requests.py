@@ -1119,7 +1119,7 @@ class Requests(ABC):
         run: str | None = None,
         at: str | None = None,
     ) -> Any:
-        """List nodes, newest first.
+        """List nodes, the last recorded first.
 
         :param kind: only nodes of this kind
         :param status: only nodes with this status
@@ -1144,7 +1144,7 @@ class Requests(ABC):
         run: str | None = None,
         at: str | None = None,
     ) -> Any:
-        """List runs with their outcomes and commits, newest first.
+        """List runs with their outcomes and commits, the last recorded first.
 
         :param open: only runs that have not finished
         :param limit: at most N runs
