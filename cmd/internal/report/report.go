@@ -80,7 +80,7 @@ func Make(g *fold.Graph, span lineage.Span, now time.Time, from Sources) (*Repor
 	}
 	work := lineage.WorkIn(g, span)
 	r := &Report{
-		SinceMS: span.Since.UnixMilli(), UntilMS: cmp.Or(span.Until, now).UnixMilli(), LastMS: latestMS(g), Stats: stats,
+		SinceMS: span.Since.UnixMilli(), UntilMS: cmp.Or(span.Until, now).UnixMilli(), LastMS: LatestMS(g), Stats: stats,
 		Promoted: []Item{}, Rejected: []Item{}, Reverted: []Item{}, Regressions: []Regression{}, Learned: from.Learned,
 	}
 	if slices.ContainsFunc(stats.Scores, func(t lineage.ScoreTrend) bool { return t.Regressions > 0 }) {
@@ -175,8 +175,8 @@ func regressions(work *lineage.Work) []Regression {
 	return list
 }
 
-// latestMS finds the latest time of any event. After an import of old work, that is not the last event's.
-func latestMS(g *fold.Graph) int64 {
+// LatestMS finds the latest time of any event. After an import of old work, that is not the last event's.
+func LatestMS(g *fold.Graph) int64 {
 	const year10000 = 253402300800000
 	low, high := int64(0), int64(year10000)
 	for low < high {

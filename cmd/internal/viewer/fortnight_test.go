@@ -78,6 +78,18 @@ func TestFortnight(t *testing.T) {
 	})
 }
 
+func TestOverviewOfConversationsImportedOutOfOrder(t *testing.T) {
+	l := inMemory(t)
+	for _, month := range []time.Month{1, 6, 3} {
+		run := must(l.At(time.Date(2026, month, 20, 12, 0, 0, 0, time.UTC)).StartRun(t.Context(), ledger.RunSpec{Task: "talk"}))
+		must(run.ProposePatch(t.Context(), ledger.Patch{Title: "An edit"}))
+	}
+	url, _ := served(t, l, Options{})
+	p := open(t, url)
+	assert.Equal(t, "Since 2026-06-14", p.text("h1"))
+	assert.Equal(t, "1", p.texts(".figure strong")[1], "a count of patches, and no rate")
+}
+
 func reporting(t *testing.T, p *tab) {
 	assert.Equal(t, "Since 2026-03-09", p.text("h1"))
 	assert.Equal(t, []string{"7", "50%", "67%", "at least $2.50"}, p.texts(".figure strong"))

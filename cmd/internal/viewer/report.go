@@ -19,7 +19,7 @@ import (
 	"github.com/foldlog/foldlog/memory"
 )
 
-// period is some whole days, of which the last is that of the last event. So an agent at rest still has a report.
+// period is some whole days, of which the last is that of the latest event. So an agent at rest still has a report.
 type period struct {
 	Name  string `json:"name"`  // a number of days, or "all"
 	Since string `json:"since"` // a date, as the report command takes it
@@ -27,9 +27,9 @@ type period struct {
 
 // periodsOf returns the periods that differ, the shortest first.
 func periodsOf(g *fold.Graph) (periods []period) {
-	last, _ := g.EventAt(g.Events())
+	last := time.UnixMilli(report.LatestMS(g))
 	for _, days := range [...]int{7, 30} {
-		since := last.Time().UTC().Truncate(24*time.Hour).AddDate(0, 0, 1-days)
+		since := last.UTC().Truncate(24*time.Hour).AddDate(0, 0, 1-days)
 		if g.EventsBefore(since) > 0 {
 			periods = append(periods, period{strconv.Itoa(days), since.Format(time.DateOnly)})
 		}

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/foldlog/foldlog/cmd/internal/report"
 	"github.com/foldlog/foldlog/cmd/internal/service"
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/plain"
@@ -107,10 +108,9 @@ type summary struct {
 
 func (v *view) summary() summary {
 	first, _ := v.g.EventAt(1)
-	last, _ := v.g.EventAt(v.g.Events())
 	s := summary{
 		Version: v.version(), Agent: cmp.Or(first.Actor.ID, "agent"), Start: v.opts.Start, Memo: v.opts.Memo, At: v.opts.At, Events: v.g.Events(),
-		LastMS: last.TimeMS, Stops: len(v.stops), Periods: periodsOf(v.g), Warnings: []string{}, LeftOut: []string{},
+		LastMS: report.LatestMS(v.g), Stops: len(v.stops), Periods: periodsOf(v.g), Warnings: []string{}, LeftOut: []string{},
 	}
 	if named, ok := v.ledger.Store().(interface{ AgentID() string }); ok {
 		s.Agent = named.AgentID()
