@@ -88,5 +88,6 @@ func (s *session) backlogNote() string { return filepath.Join(s.repo.CacheDir(),
 
 func (s *session) noteBacklog(counted backlog) {
 	text, _ := json.Marshal(counted)
+	_ = os.MkdirAll(s.repo.CacheDir(), 0o777)
 	_ = os.WriteFile(s.backlogNote(), text, 0o666) // half of it is no JSON
 }

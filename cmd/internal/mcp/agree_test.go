@@ -109,7 +109,11 @@ func TestAllWaysInAgree(t *testing.T) {
 
 	assert.Contains(t, model.call("lineage", `{"id":"p_good"}`), a.foldlog("lineage", "p_good"))
 	assert.JSONEq(t, gjson.Get(a.foldlog("lineage", "p_good", "--json"), "why").Raw, view("story?id=p_good").Get("answer.story.why").Raw)
-	assert.JSONEq(t, a.foldlog("stats", "--json"), view("track").Get("answer").Raw)
+	for key, figure := range gjson.Parse(a.foldlog("stats", "--json")).Map() {
+		if key != "scores" { // the viewer has those in its report
+			assert.JSONEq(t, figure.Raw, view("track").Get("answer."+key).Raw, key)
+		}
+	}
 
 	const sql = "select id from patches where status = 'Rejected'"
 	assert.JSONEq(t, `[{"id":"p_bad"}]`, a.foldlog("query", sql, "--json"))
@@ -119,7 +123,7 @@ func TestAllWaysInAgree(t *testing.T) {
 	briefing := a.foldlog("context")
 	open := []string{"f_tried", "f_loose"}
 	assert.ElementsMatch(t, open, regexp.MustCompile(`\bf_\w+`).FindAllString(briefing, -1))
-	assert.ElementsMatch(t, open, ids(view("attention").Get("answer.failures.items")))
+	assert.ElementsMatch(t, open, ids(view("list?name=failures").Get("answer.items")))
 	assert.Equal(t, briefing, strings.TrimSpace(model.call("context", `{}`)))
 
 	// Recorded text in an error stays as it was, and each way in words the remedy itself.
