@@ -305,6 +305,27 @@ func TestAStashedSegmentIsNotSealed(t *testing.T) {
 	assertRestoresWhole(t, l)
 }
 
+func TestRecordsThatASyncSpreadOverTwoSegmentsAreWatched(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, ledger.Options{SegmentBytes: 20_000})
+	l := f.clone()
+	large := func(l *ledger.Ledger, size int) {
+		_, err := l.RecordGoal(t.Context(), ledger.Goal{Title: "large", Summary: strings.Repeat("x ", size/4)})
+		require.NoError(t, err)
+	}
+	large(l, 10_000)
+	addGoal(t, l, "last")
+	large(f.first, 10_000)
+	commitAll(t, f.first)
+	mustSync(t, f.first)
+	mustSync(t, l)
+	git(t, l.Repo().Dir(), "stash")
+	assert.Contains(t, lacking(t, l), "have vanished")
+	git(t, l.Repo().Dir(), "stash", "pop")
+	commitAll(t, l)
+	assertRestoresWhole(t, l)
+}
+
 func TestRepairKeepsLinesThatComeBackIntoASealedSegment(t *testing.T) {
 	t.Parallel()
 	for name, builtOn := range map[string]bool{"alone": false, "built on": true} {

@@ -198,7 +198,7 @@ func (j *join) finish(ctx context.Context, s *session) error {
 	if err := j.catchUp(ctx, s); err != nil {
 		return err
 	}
-	work, err := j.workFiles()
+	work, sealed, err := j.workFiles()
 	if err != nil {
 		return err
 	}
@@ -214,28 +214,30 @@ func (j *join) finish(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
+	j.noteSealed(sealed)
 	j.committed(nil)
 	j.tallyJoin(j.replaced, j.received)
 	return nil
 }
 
-// workFiles puts our uncommitted lines after the new tip's.
-func (j *join) workFiles() (map[string][]byte, error) {
+// workFiles puts our uncommitted lines after the new tip's. Sealed has the last ids of the segments that they fill.
+func (j *join) workFiles() (work map[string][]byte, sealed []string, err error) {
 	lines, holders, err := j.uncommitted()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	tail, err := j.reduce(step{treeChange: treeChange{added: lines}})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	work, err := j.extend(tail.added, nil)
+	work, err = j.extend(tail.added, nil)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
+	sealed = sealedIDs(work)
 	pending, err := j.repo.pending()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	stale := slices.DeleteFunc(pending, func(name string) bool { return !j.outdated(name) && !isDigest(name) })
 	for _, name := range append(holders, stale...) {
@@ -243,10 +245,10 @@ func (j *join) workFiles() (map[string][]byte, error) {
 			continue
 		}
 		if work[name], err = j.ReadFile(j.tip.Tree, name); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
-	return work, nil
+	return work, sealed, nil
 }
 
 // clashes compares what each side wrote without seeing the other.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -75,8 +76,7 @@ type openReceipt struct {
 
 // noteAppend brings a branch's receipt up to date after lines were appended between two cursors.
 func (r *Repo) noteAppend(ref string, stream eventlog.Stream, before, after eventlog.Cursor, lines []byte) {
-	lines = bytes.TrimSpace(lines)
-	id := rawjson.Member(lines[bytes.LastIndexByte(lines, '\n')+1:], "id")
+	id := lastID(lines)
 	if id == nil || !strings.HasPrefix(ref, git.Heads) {
 		return
 	}
@@ -94,6 +94,34 @@ func (r *Repo) noteAppend(ref string, stream eventlog.Stream, before, after even
 	}
 	open.End, open.Last = after, string(id)
 	open.write(open.encode())
+}
+
+func lastID(lines []byte) []byte {
+	lines = bytes.TrimSpace(lines)
+	return rawjson.Member(lines[bytes.LastIndexByte(lines, '\n')+1:], "id")
+}
+
+// sealedIDs returns the last id of each of the log's segments among some files, but for the last segment.
+func sealedIDs(files map[string][]byte) (ids []string) {
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(files)), func(name string) bool { return streamKey(name) != logKey })
+	for _, name := range names[:max(0, len(names)-1)] {
+		if id := lastID(files[name]); id != nil {
+			ids = append(ids, string(id))
+		}
+	}
+	return ids
+}
+
+// noteSealed adds segments that a sync has filled with uncommitted records. Git can
+// discard those and leave the next segment, which it does not track yet.
+func (s *session) noteSealed(ids []string) {
+	if len(ids) == 0 {
+		return
+	}
+	s.repo.receipt.since = time.Time{} // the next append reads it again
+	kept := s.repo.readReceipt(s.ref, eventlog.Events)
+	kept.Sealed = append(kept.Sealed, ids...)
+	overwrite(s.repo.receiptPath(s.ref, eventlog.Events), kept.encode())
 }
 
 // noteCommit brings the branch's receipts up to a new commit, which vouches from now on for the records that it holds.
