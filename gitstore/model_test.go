@@ -383,6 +383,10 @@ func (w *world) checkStatus(m *machine) {
 	}
 	if status.Incomplete {
 		w.log(m, "status: %q", status.Warnings)
+		if strings.Contains(strings.Join(status.Warnings, " "), "is lost or altered") { // its user has no original to attach
+			working := m.working()
+			maps.DeleteFunc(m.acknowledged, func(mark string, _ bool) bool { return strings.HasPrefix(mark, "out") && !working[mark] })
+		}
 		require.Contains(w.t, strings.Join(status.Warnings, " "), "run `")
 		if w.random.IntN(3) == 0 && strings.Contains(strings.Join(status.Warnings, " "), "vanished") {
 			w.acceptLosses(m)
