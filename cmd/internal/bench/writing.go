@@ -1,7 +1,9 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
@@ -61,15 +63,17 @@ func (b *bench) appends() {
 			}
 		}) / pairs
 	}
-	t := medians(15, bare, writers(1), writers(32), b.writingAhead(texts))
+	ahead, stop := b.writingAhead(texts)
+	defer stop()
+	t := medians(15, bare, writers(1), writers(32), ahead)
 	rate := func(d time.Duration) string { return fmt.Sprintf("%d pairs/s", time.Second/d) }
 	row("One writer, secret scan on", rate(t[1]), "bare write and fsync, "+rate(t[0]), ratio(t[0], t[1]), atLeast(0.7))
 	row("32 goroutines, each call durable", rate(t[2]), "bare write and fsync, "+rate(t[0]), ratio(t[0], t[2]), atLeast(3))
 	row("`record --stdin`, written ahead, each durable before its reply", rate(t[3]), "bare write and fsync, "+rate(t[0]), ratio(t[0], t[3]), atLeast(3))
 }
 
-// writingAhead returns the time of one record, among many that a client sends without waiting for replies.
-func (b *bench) writingAhead(texts []string) func() time.Duration {
+// writingAhead measures a stream that stays open, as the ledger of the other rows does, up to its last reply.
+func (b *bench) writingAhead(texts []string) (measure func() time.Duration, stop func()) {
 	const rounds = 8
 	dir := b.fresh("stream")
 	run("", b.bin, "init", dir)
@@ -79,15 +83,22 @@ func (b *bench) writingAhead(texts []string) func() time.Duration {
 		request := rawjson.Object{}.Text("type", "observation").Text("title", text).Text("summary", texts[len(texts)-1-i])
 		lines = append(append(lines, request...), '\n')
 	}
+	cmd := exec.Command(b.bin, "-C", dir, "record", "--stdin")
+	requests, replies := must(cmd.StdinPipe()), bufio.NewScanner(must(cmd.StdoutPipe()))
+	check(cmd.Start())
 	records := rounds * len(texts)
-	return func() time.Duration {
-		cmd := exec.Command(b.bin, "-C", dir, "record", "--stdin")
-		cmd.Stdin = bytes.NewReader(bytes.Repeat(lines, rounds))
-		var replies []byte
-		took := timed(func() { replies = must(cmd.Output()) })
-		expect("the count of records", int64(bytes.Count(replies, []byte(`{"id":`))), int64(records))
+	measure = func() time.Duration {
+		recorded := 0
+		took := timed(func() {
+			go func() { must(requests.Write(bytes.Repeat(lines, rounds))) }()
+			for recorded < records && replies.Scan() && bytes.HasPrefix(replies.Bytes(), []byte(`{"id":`)) {
+				recorded++
+			}
+		})
+		expect("the count of records", int64(recorded), int64(records))
 		return took / time.Duration(records)
 	}
+	return measure, func() { check(errors.Join(requests.Close(), cmd.Wait())) }
 }
 
 // realAgent returns a committed copy of the live agent, or of its stand-in.
