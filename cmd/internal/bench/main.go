@@ -50,7 +50,7 @@ func main() {
 	b.bin = filepath.Join(must(filepath.Abs(b.dir)), "foldlog")
 	run("", "go", "build", "-o", b.bin, "github.com/foldlog/foldlog/cmd/foldlog")
 	fmt.Printf("%s %s/%s, %d cores\n\n| What | Measured | Against | Ratio | Target | Met |\n|---|---|---|---|---|---|\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
-	// Rows that read a child's peak memory come first: a child inherits this process's peak.
+	// Rows that read a child's peak memory come first, while this process is small.
 	for _, group := range []struct {
 		name    string
 		measure func()
@@ -87,6 +87,8 @@ func run(dir, program string, args ...string) usage {
 	cmd := exec.Command(program, args...)
 	var stdout bytes.Buffer
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, &stdout, os.Stderr
+	// A child inherits this process's peak memory, so bring that down to what it holds now. Only Linux has the file.
+	_ = os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)
 	start := time.Now()
 	if err := cmd.Run(); err != nil {
 		log.Fatalf("%s %s: %v\n%s", program, strings.Join(args, " "), err, stdout.Bytes())

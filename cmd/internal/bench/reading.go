@@ -5,6 +5,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -20,6 +21,7 @@ func (b *bench) repo(events int) generated {
 		dir := filepath.Join(b.dir, count(events))
 		check(os.RemoveAll(dir))
 		b.repos[events] = must(generate(dir, events, b.seed, true))
+		debug.FreeOSMemory() // or it would count in the peaks of the processes that are measured
 		run("", b.bin, "init", dir)
 	}
 	return b.repos[events]
@@ -58,13 +60,18 @@ func (b *bench) coldFold() {
 func (b *bench) newProcess() {
 	large, small, base := b.repo(b.events), b.repo(b.events/100), b.baseline(b.events)
 	for _, command := range []string{"record", "lineage", "status"} {
+		peaks := map[string]int64{}
 		call := func(r generated) func() time.Duration {
 			args := map[string][]string{"record": {"record", "goal", "--title", "measured"}, "lineage": {"lineage", r.patch}, "status": {"status"}}[command]
 			run(r.dir, b.bin, args...) // so that it was opened before
-			return func() time.Duration { return run(r.dir, b.bin, args...).time }
+			return func() time.Duration {
+				u := run(r.dir, b.bin, args...)
+				peaks[r.dir] = u.memory
+				return u.time
+			}
 		}
 		t, name := medians(101, call(large), call(small)), fmt.Sprintf("New process at %s, `%s`", count(b.events), command)
-		row(name+": growth", show(t[0]), show(t[1])+" at "+count(b.events/100), ratio(t[0], t[1]), atMost(2))
+		row(name+": growth", show(t[0])+", "+megabytes(peaks[large.dir]), show(t[1])+" at "+count(b.events/100), ratio(t[0], t[1]), atMost(2))
 		row(name+": speed", show(t[0]), "baseline "+show(base.time), ratio(base.time, t[0]), atLeast(300))
 	}
 }
