@@ -77,7 +77,7 @@ func (s *scan) status(node survey.Node) fold.Status {
 	return fold.Status(node.Status)
 }
 
-// testedBy is [TestedBy].
+// testedBy is [standing.TestedBy].
 func (s *scan) testedBy(eval survey.Ref) survey.Ref {
 	for _, edge := range s.in(eval) {
 		if edge.Rel == s.validatedBy {

@@ -40,19 +40,6 @@ func WorkIn(g *fold.Graph, span Span) *Work {
 	return w
 }
 
-// Runs yields the runs.
-func (w *Work) Runs() iter.Seq[fold.Run] {
-	return func(yield func(fold.Run) bool) {
-		s := scanOf(w.g)
-		for started := range w.runs(s) {
-			run, _ := w.g.Run(s.id(s.EventAt(started.Seq).Run))
-			if !yield(run) {
-				return
-			}
-		}
-	}
-}
-
 func (w *Work) runs(s *scan) iter.Seq[survey.Run] {
 	return func(yield func(survey.Run) bool) {
 		take := func(run survey.Run) bool {

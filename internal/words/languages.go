@@ -14,7 +14,7 @@ import (
 
 // Configured returns the languages that the agent's settings add. A fault in the setting is a warning, since search works without it.
 func Configured(store eventlog.Reader, warn func(string)) (languages []string) {
-	files, ok := store.(interface{ ReadFile(string) ([]byte, error) })
+	files, ok := store.(eventlog.ContentReader)
 	if !ok {
 		return nil
 	}
