@@ -39,19 +39,11 @@ func (l *Ledger) Fork(ctx context.Context, spec ForkSpec) (branch gitstore.Branc
 
 // at returns the graph as of an event, a run or a time. A time before the first event names none.
 func at(g *fold.Graph, name string) (*fold.Graph, error) {
-	if name == "" {
-		return g, nil
-	}
-	past, unknown := g.At(name)
-	end, isTime := moment.End(name)
-	if unknown == nil || !isTime {
-		return past, unknown
-	}
-	past = g.AtTime(end)
-	if past.Events() == 0 {
+	past, _, err := moment.Graph(g, name)
+	if err == nil && name != "" && past.Events() == 0 {
 		return nil, fmt.Errorf("an event as early as %s %w", name, ErrNotFound)
 	}
-	return past, nil
+	return past, err
 }
 
 // Switch checks out another branch. What is recorded and not yet committed is

@@ -5,6 +5,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/internal/remedy"
 )
 
 // Start returns the first instant that the text names.
@@ -12,9 +15,13 @@ func Start(text string) (time.Time, bool) {
 	if age, ok := Age(text); ok {
 		return time.Now().Add(-age), true
 	}
-	for _, layout := range [...]string{time.DateOnly, time.RFC3339, time.DateTime, "2006-01-02 15:04", "2006-01-02T15:04", "2006-01-02T15:04:05"} {
-		if t, err := time.Parse(layout, text); err == nil {
-			return t, true
+	text = strings.TrimSuffix(text, " UTC") // as reads print it
+	for _, clock := range [...]string{"", "T15:04:05", "T15:04", " 15:04:05", " 15:04"} {
+		for _, zone := range [...]string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700"} {
+			t, err := time.Parse(time.DateOnly+clock+zone, text)
+			if err == nil && (clock != "" || zone == "") {
+				return t, true
+			}
 		}
 	}
 	return time.Time{}, false
@@ -22,7 +29,7 @@ func Start(text string) (time.Time, bool) {
 
 // End is like Start, but a date includes that day.
 func End(text string) (time.Time, bool) {
-	if day, err := time.Parse(time.DateOnly, text); err == nil {
+	if day, err := time.Parse(time.DateOnly, strings.TrimSuffix(text, " UTC")); err == nil {
 		return day.AddDate(0, 0, 1).Add(-time.Millisecond), true
 	}
 	return Start(text)
@@ -38,4 +45,26 @@ func Age(text string) (time.Duration, bool) {
 	}
 	age, err := time.ParseDuration(text)
 	return age, err == nil && age >= 0
+}
+
+// Graph returns the graph just after an event, at the end of a run or at a time, and the time
+// that it is of. The empty name and an open run both stand for the present, whose time is zero.
+func Graph(g *fold.Graph, name string) (*fold.Graph, time.Time, error) {
+	run, isRun := g.Run(fold.ID(name))
+	if name == "" || isRun && run.Finished == nil {
+		return g, time.Time{}, nil
+	}
+	past, unknown := g.At(name)
+	if unknown == nil {
+		last, _ := past.EventAt(past.Events())
+		return past, last.Time(), nil
+	}
+	end, isTime := End(name)
+	if isTime {
+		return g.AtTime(end), end, nil
+	}
+	if '0' <= name[0] && name[0] <= '9' {
+		unknown = remedy.Repeat(unknown, "give a date or a time in this form", "at", "2026-08-20T22:00:00Z")
+	}
+	return nil, time.Time{}, unknown
 }

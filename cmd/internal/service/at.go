@@ -5,39 +5,10 @@ import (
 	"time"
 
 	"github.com/foldlog/foldlog/fold"
-	"github.com/foldlog/foldlog/internal/moment"
 	"github.com/foldlog/foldlog/internal/remedy"
 	"github.com/foldlog/foldlog/lineage"
 	"github.com/foldlog/foldlog/memory"
 )
-
-// graphAt returns the graph just after an event, at the end of a run or at a time, and
-// the moment that it is of. That is the zero time for the present, which an open run names.
-func graphAt(g *fold.Graph, at string) (*fold.Graph, time.Time, error) {
-	if at == "" {
-		return g, time.Time{}, nil
-	}
-	past, unknown := g.At(at)
-	if unknown == nil {
-		return past, momentOf(g, past, at), nil
-	}
-	if end, isTime := moment.End(at); isTime {
-		return g.AtTime(end), end, nil
-	}
-	if '0' <= at[0] && at[0] <= '9' {
-		unknown = remedy.Repeat(unknown, "give a date or a time in this form", "at", "2026-08-20T22:00:00Z")
-	}
-	return nil, time.Time{}, unknown
-}
-
-func momentOf(g, past *fold.Graph, id string) time.Time {
-	run, isRun := g.Run(fold.ID(id))
-	if isRun && run.Finished == nil {
-		return time.Time{}
-	}
-	last, _ := past.EventAt(past.Events())
-	return last.Time()
-}
 
 // hidesEarlierRuns reports whether one of the newest runs began before a moment, and is not in the graph of that moment.
 func hidesEarlierRuns(g, past *fold.Graph, moment time.Time) bool {

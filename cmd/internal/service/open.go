@@ -15,6 +15,7 @@ import (
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/gitstore"
+	"github.com/foldlog/foldlog/internal/moment"
 	"github.com/foldlog/foldlog/internal/plain"
 	"github.com/foldlog/foldlog/internal/remedy"
 	"github.com/foldlog/foldlog/ledger"
@@ -68,11 +69,11 @@ func (s *Service) view(ctx context.Context) (*fold.Graph, time.Time, error) {
 	if err != nil {
 		return nil, time.Time{}, err
 	}
-	past, moment, err := graphAt(l.WithTrailers(ctx, g), s.scope.At)
-	if err == nil && !moment.IsZero() && hidesEarlierRuns(g, past, moment) {
+	past, then, err := moment.Graph(l.WithTrailers(ctx, g), s.scope.At)
+	if err == nil && !then.IsZero() && hidesEarlierRuns(g, past, then) {
 		s.warn("work from before " + s.scope.At + " was imported or synced later, and is left out; report, stats and recall count it with --until")
 	}
-	return past, moment, err
+	return past, then, err
 }
 
 func (s *session) options() (opts ledger.Options, err error) {
