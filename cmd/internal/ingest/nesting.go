@@ -153,7 +153,7 @@ func (r *recentSpans) add(s steps.Span) {
 	}
 	r.newer[spanKey{s.Session, s.ID}] = spanLink{parent: s.Parent, boundary: isBoundary(s)}
 	if s.Parent == "" {
-		r.newer[spanKey{trace: s.Session}] = spanLink{ending: &ending{s.Outcome, excerpt(s.Text, outputRunes)}}
+		r.newer[spanKey{trace: s.Session}] = spanLink{ending: endingOf(s)}
 	}
 }
 

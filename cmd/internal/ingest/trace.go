@@ -24,6 +24,10 @@ type trace struct {
 	inside    map[string][]*modelSpan
 	unsettled []*modelSpan
 
+	logged    map[string]exchange // by span id, the texts that log records gave
+	answer    steps.Step          // the model's latest words
+	lastAgent *steps.Span         // the agent span that ended last, which is the outermost once all have come
+
 	heard  time.Time // when a span last came
 	last   time.Time // the latest end of a span
 	ending *ending   // nil until the root has come
@@ -34,6 +38,8 @@ type trace struct {
 type ending struct {
 	outcome steps.Outcome
 	words   string
+	// foreign says that the root is no agent and no call, but a span such as that of an HTTP request.
+	foreign bool
 }
 
 func (t *trace) taskID() ledger.ID { return ledger.ID(fold.KindTask + "_" + t.key + "_request") }
@@ -45,16 +51,14 @@ func (t *trace) record(ctx context.Context, im *importer, spans []steps.Span) er
 	if t.calls == nil {
 		t.loadCalls(t.graph(ctx))
 	}
-	t.source.Name = plain.Clip(spans[0].Name, titleRunes)
+	t.source.Name = plain.Clip(cmp.Or(spans[0].Name, "an agent"), titleRunes)
 	if err := im.tolerate(t.request(ctx, spans)); err != nil {
 		return err
 	}
 	t.noteCalls(spans)
+	t.hear(spans)
 	for _, s := range spans {
 		t.step = s.Step
-		if s.End.After(t.last) {
-			t.last = s.End
-		}
 		if err := im.tolerate(errors.Join(t.work(ctx, s), t.scores(ctx, s))); err != nil {
 			return err
 		}
@@ -62,11 +66,27 @@ func (t *trace) record(ctx context.Context, im *importer, spans []steps.Span) er
 	if err := im.tolerate(t.settleNesting(ctx)); err != nil {
 		return err
 	}
-	if t.ending = t.seen.ending(t.session); t.ending == nil {
+	return im.tolerate(t.end(ctx))
+}
+
+// end settles the task once the root has come. Under a foreign root the agent's own span says how it went,
+// since a server may well answer a request whose agent failed.
+func (t *trace) end(ctx context.Context) (err error) {
+	t.ending = t.seen.ending(t.session)
+	if t.ending == nil {
 		return nil
 	}
+	agent := t.lastAgent
+	if t.ending.foreign && agent != nil && (t.ending.outcome != steps.Failed || agent.Outcome == steps.Failed) {
+		t.ending, t.step = endingOf(*agent), agent.Step
+		err = t.agent(ctx, *agent)
+	}
 	t.step = steps.Step{Time: t.last}
-	return im.tolerate(t.endTurn(ctx, t.ending.outcome, t.ending.words))
+	return errors.Join(err, t.endTurn(ctx, t.ending.outcome, cmp.Or(t.ending.words, t.answer.Text)))
+}
+
+func endingOf(s steps.Span) *ending {
+	return &ending{s.Outcome, excerpt(s.Text, outputRunes), !s.Agent && s.Kind == 0}
 }
 
 // request records the first thing that the user is seen to ask, as the trace's one task.
@@ -90,6 +110,8 @@ func (t *trace) work(ctx context.Context, s steps.Span) error {
 		return t.modelCall(ctx, s)
 	case s.Kind == steps.Call:
 		return t.call(ctx)
+	case s.Aside:
+		return t.fillIn(ctx, s)
 	case s.Agent && s.Parent == "":
 		return t.agent(ctx, s)
 	}
@@ -109,17 +131,17 @@ func (t *trace) modelCall(ctx context.Context, s steps.Span) error {
 	if !s.Time.IsZero() && !s.End.Before(s.Time) {
 		metadata = metadata.Int("duration_ms", s.End.Sub(s.Time).Milliseconds())
 	}
-	output := excerpt(s.Text, outputRunes)
+	texts := t.exchangeOf(s)
 	if s.Outcome == steps.Failed { // a failure only if the agent gives up, which its root says
-		output = "(failed) " + output
+		texts.output = "(failed) " + texts.output
 	}
 	_, err = r.RecordModelCall(ctx, ledger.ModelCall{
-		ID: id, Model: plain.Clip(cmp.Or(s.Model, "unknown"), titleRunes), Prompt: excerpt(s.Input, inputRunes), Output: output, Usage: s.Usage, Metadata: json.RawMessage(metadata),
+		ID: id, Model: plain.Clip(cmp.Or(s.Model, "unknown"), titleRunes), Prompt: texts.input, Output: texts.output, Usage: s.Usage, Metadata: json.RawMessage(metadata),
 	})
 	return err
 }
 
-// agent makes sure that a root agent has its run, and records that it failed, if it did.
+// agent makes sure that the outermost agent has its run, and records that it failed, if it did.
 func (t *trace) agent(ctx context.Context, s steps.Span) error {
 	id := t.id(fold.KindFailure)
 	r, err := t.recorder(ctx)

@@ -54,7 +54,7 @@ func (ts *Traces) Record(ctx context.Context, l *ledger.Ledger, spans []steps.Sp
 
 // matters reports whether a span is worth a run. Most are of HTTP clients and frameworks, and only join others up.
 func matters(s steps.Span) bool {
-	return s.Kind != 0 || s.Request != "" || len(s.Scores) > 0 || s.Agent && s.Parent == ""
+	return s.Kind != 0 || s.Request != "" || s.Aside || len(s.Scores) > 0 || s.Agent && s.Parent == ""
 }
 
 // byTrace groups spans, each group in the order in which they started.
@@ -108,7 +108,7 @@ func (ts *Traces) begin(l *ledger.Ledger, id string) *trace {
 		ts.open = map[string]*trace{}
 	}
 	if ts.open[id] == nil {
-		ts.open[id] = &trace{conversation: *newConversation(l, Source{ID: viaOTLP}, id, viaOTLP), seen: &ts.seen, heard: time.Now()}
+		ts.open[id] = &trace{conversation: *newConversation(l, Source{ID: viaOTLP}, id, viaOTLP), seen: &ts.seen, logged: map[string]exchange{}, heard: time.Now()}
 	}
 	return ts.open[id]
 }

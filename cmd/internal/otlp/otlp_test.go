@@ -204,6 +204,54 @@ func TestEvaluations(t *testing.T) {
 	assert.Equal(t, "1", gjson.Get(body, "partialSuccess.rejectedLogRecords").Str)
 }
 
+func TestUnderARequestsSpanTheAgentSaysHowItWent(t *testing.T) {
+	request := span(1, 0, "", "http.method", "POST")
+	r := inRepo(t)
+	r.send(chat(3, 2, 10), span(2, 1, failed, "gen_ai.operation.name", "invoke_agent"))
+	r.send(request)
+	assert.Equal(t, "1 runs, 0 open; 1 model calls, 10 in, 0 out; 0 tool calls, 1 failed", r.tally())
+	assert.Contains(t, agenttest.Git(t, r.ledger.Repo().Dir(), "log", "-1", "--format=%s"), "failed: no such city")
+
+	r = inRepo(t)
+	r.send(chat(2, 1, 10), span(3, 1, "", "openinference.span.kind", "LLM", "output.value", "Yes."), request)
+	assert.Equal(t, "Yes.", r.newest("task").Text("status_reason"))
+}
+
+func TestMessagesInLogRecordsJoinTheirCall(t *testing.T) {
+	record := func(event, more string) string {
+		return fmt.Sprintf(`{"traceId":%q,"spanId":"%016x","eventName":%q,%s}`, traceID, 1, event, more)
+	}
+	content := func(text string) string {
+		return fmt.Sprintf(`{"kvlistValue":{"values":[{"key":"content","value":{"stringValue":%q}}]}}`, text)
+	}
+	for _, records := range [][]string{
+		{
+			record("gen_ai.system.message", `"body":`+content("Be brief.")), record("gen_ai.user.message", `"body":`+content("Hello")),
+			record("gen_ai.assistant.message", `"body":`+content("Hi")), record("gen_ai.user.message", `"body":`+content("Is it raining?")),
+			record("gen_ai.choice", `"body":{"kvlistValue":{"values":[{"key":"message","value":`+content("Yes.")+`}]}}`),
+		},
+		{record("gen_ai.client.inference.operation.details", attributes(
+			"gen_ai.input.messages", `[{"role":"user","parts":[{"type":"text","content":"Is it raining?"}]}]`,
+			"gen_ai.output.messages", `[{"role":"assistant","parts":[{"type":"text","content":"Yes."}]}]`))},
+	} {
+		for _, order := range []string{"logs span logs", "span logs logs"} {
+			r := inRepo(t)
+			for signal := range strings.FieldsSeq(order) {
+				if signal == "span" {
+					r.send(span(1, 0, "", "gen_ai.operation.name", "chat", "gen_ai.usage.input_tokens", "10"))
+					continue
+				}
+				_, body := r.post("/v1/logs", []byte(`{"resourceLogs":[{"scopeLogs":[{"logRecords":[`+strings.Join(records, ",")+`]}]}]}`))
+				require.Equal(t, "{}", body)
+			}
+			call, task := r.newest("model_call"), r.newest("task")
+			assert.Equal(t, []string{"Is it raining?", "Yes.", "Is it raining?", "Yes."},
+				[]string{call.Text("prompt_summary"), call.Text("output_summary"), task.Title(), task.Text("status_reason")}, order)
+			assert.Equal(t, "1 runs, 0 open; 1 model calls, 10 in, 0 out; 0 tool calls, 0 failed", r.tally(), order)
+		}
+	}
+}
+
 func TestSecretsAreRedactedAndARefusalIsAPartialSuccess(t *testing.T) {
 	r := inRepo(t)
 	dir, key := r.ledger.Repo().Dir(), "ghp_"+"R8mQ2vXk7LpZ4tWn9cYb3HsJ6dFg1AeU5oNi"

@@ -5,12 +5,12 @@ package spans
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"strings"
 
+	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
@@ -27,7 +27,7 @@ type Request struct {
 	Logs bool // or else traces
 }
 
-// Decode returns the request's spans, or those of its log records that are evaluations.
+// Decode returns the request's spans, or what its log records add to spans.
 func (r Request) Decode() ([]steps.Span, error) {
 	spans, err := r.decode()
 	if err != nil {
@@ -76,10 +76,7 @@ func withTodaysKeys(body []byte) []byte {
 
 func fromTraces(traces ptrace.Traces) (spans []steps.Span) {
 	for _, resource := range traces.ResourceSpans().All() {
-		service := attributes{resource.Resource().Attributes()}.text("service.name")
-		if strings.HasPrefix(service, "unknown_service") { // what an SDK says by default
-			service = ""
-		}
+		service := serviceOf(resource.Resource())
 		for _, scope := range resource.ScopeSpans().All() {
 			for _, span := range scope.Spans().All() {
 				if !span.TraceID().IsEmpty() && !span.SpanID().IsEmpty() {
@@ -91,22 +88,12 @@ func fromTraces(traces ptrace.Traces) (spans []steps.Span) {
 	return spans
 }
 
-func fromLogs(logs plog.Logs) (spans []steps.Span) {
-	for _, resource := range logs.ResourceLogs().All() {
-		for _, scope := range resource.ScopeLogs().All() {
-			for _, record := range scope.LogRecords().All() {
-				a := attributes{record.Attributes()}
-				if cmp.Or(record.EventName(), a.text("event.name")) != evaluationEvent {
-					continue
-				}
-				s := steps.Span{Aside: true, Response: a.text("gen_ai.response.id"), Scores: []steps.Score{a.score("gen_ai.evaluation.")}}
-				s.Session, s.ID = record.TraceID().String(), record.SpanID().String()
-				s.Time = timeOf(cmp.Or(record.Timestamp(), record.ObservedTimestamp()))
-				spans = append(spans, s)
-			}
-		}
+func serviceOf(resource pcommon.Resource) string {
+	service := attributes{resource.Attributes()}.text("service.name")
+	if strings.HasPrefix(service, "unknown_service") { // what an SDK says by default
+		return ""
 	}
-	return spans
+	return service
 }
 
 // Parts estimates how many things decoding would make. Each takes up to some hundred bytes, however few it came in.

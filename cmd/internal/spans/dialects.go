@@ -39,6 +39,11 @@ func read(span ptrace.Span, service string) steps.Span {
 	if span.Status().Code() == ptrace.StatusCodeError {
 		s.Outcome, s.Text = steps.Failed, cause(span)
 	}
+	return windowed(s)
+}
+
+// windowed bounds a span's texts.
+func windowed(s steps.Span) steps.Span {
 	s.Request, s.Input, s.Text = steps.Window(s.Request), steps.Window(s.Input), steps.Window(s.Text)
 	return s
 }

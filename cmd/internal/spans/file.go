@@ -37,7 +37,7 @@ func ReadFile(path string) ([]steps.Span, error) {
 		err = errors.Join(notProtobuf, err)
 	}
 	if err == nil && len(spans) == 0 {
-		err = fmt.Errorf("%w OTLP request: it has no spans under resourceSpans, and no evaluations under resourceLogs", eventlog.ErrInvalid)
+		err = fmt.Errorf("%w OTLP request: it has no spans under resourceSpans, and no messages or evaluations under resourceLogs", eventlog.ErrInvalid)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)

@@ -13,16 +13,22 @@ import (
 
 type message struct{ role, text string }
 
-// input returns what the user last said, and what is new to the model. Each call
-// repeats the whole history, so that is only what follows the model's own last message.
+// input is [newsIn] for the messages that the attributes hold.
 func (a attributes) input() (request, news string) {
 	messages := a.messages([]string{"gen_ai.input.messages", "ai.prompt.messages", "ai.prompt"}, "llm.input_messages.%d.message.", "gen_ai.prompt.%d.")
 	if messages == nil {
 		whole := a.text("input.value", "traceloop.entity.input")
-		if messages = messagesIn(whole); messages == nil {
+		messages = messagesIn(whole)
+		if messages == nil {
 			return whole, whole
 		}
 	}
+	return newsIn(messages)
+}
+
+// newsIn returns what the user last said, and what is new to the model. Each call
+// repeats the whole history, so that is only what follows the model's own last message.
+func newsIn(messages []message) (request, news string) {
 	var fresh []string
 	for _, m := range messages {
 		switch m.role {
@@ -65,7 +71,7 @@ func (a attributes) messages(keys []string, prefixes ...string) []message {
 			at := fmt.Sprintf(prefix, i)
 			m := message{flat[at+"role"], cmp.Or(flat[at+"content"], flat[at+"contents.0.message_content.text"])}
 			if tool := cmp.Or(flat[at+"tool_calls.0.tool_call.function.name"], flat[at+"tool_calls.0.name"]); m.text == "" && tool != "" {
-				m.text = "(calls " + tool + ")"
+				m.text = calling(tool)
 			}
 			if m == (message{}) {
 				break
@@ -117,9 +123,13 @@ func textOf(parts gjson.Result) string {
 			tools = append(tools, cmp.Or(part.Get("name").Str, part.Get("toolName").Str))
 		}
 	}
-	text := cmp.Or(strings.TrimSpace(strings.Join(words, "\n")), strings.Join(results, "\n"))
-	if text == "" && len(tools) > 0 {
-		return "(calls " + strings.Join(tools, ", ") + ")"
+	return cmp.Or(strings.TrimSpace(strings.Join(words, "\n")), strings.Join(results, "\n"), calling(tools...))
+}
+
+// calling stands for a message that only asks for tools.
+func calling(tools ...string) string {
+	if len(tools) == 0 {
+		return ""
 	}
-	return text
+	return "(calls " + strings.Join(tools, ", ") + ")"
 }

@@ -26,7 +26,7 @@ type Span struct {
 	Usage ledger.Usage
 
 	Scores []Score
-	// Aside marks a log record, which only adds scores to the span that it names.
+	// Aside marks log records, which only add scores or texts to the span that they name.
 	Aside bool
 }
 
