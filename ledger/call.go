@@ -97,19 +97,25 @@ func (r Recorder) FinishCall(ctx context.Context, id ID, result CallResult) erro
 		if err != nil {
 			return err
 		}
-		callee, isCall := strings.CutSuffix(node.Kind, "_call")
-		if !isCall {
+		if !strings.HasSuffix(node.Kind, "_call") {
 			return fmt.Errorf("%w: %q is a %s, not a model call or a tool call", ErrInvalid, id, node.Kind)
 		}
-		props := rawjson.Object{}.Text("output_summary", result.Output)
-		if node.Kind == fold.KindToolCall {
-			props = props.Raw("success", boolJSON(result.Success))
-		}
-		if len(metadata) > 0 {
-			props = props.Raw("metadata", metadata)
-		}
-		payload := rawjson.Object{}.Text("id", string(id)).Text("run_id", node.Text("run_id")).Text(callee, node.Text(callee))
-		ops := []envelope.Op{record.Update(id, props)}
-		return t.Record(r.by, record.Pair{Kind: callee + ".finished", Payload: rawjson.Merge(payload, props), Ops: ops, About: id})
+		p, props := endOfCall(node, result.Output, result.Success, metadata)
+		p.Ops = []envelope.Op{record.Update(id, props)}
+		return t.Record(r.by, p)
 	})
+}
+
+// endOfCall returns the pair that finishes a call, without its ops, and the props that they are to set.
+func endOfCall(node fold.Node, output string, success *bool, metadata []byte) (record.Pair, rawjson.Object) {
+	props := rawjson.Object{}.Text("output_summary", output)
+	if node.Kind == fold.KindToolCall {
+		props = props.Raw("success", boolJSON(success))
+	}
+	if len(metadata) > 0 {
+		props = props.Raw("metadata", metadata)
+	}
+	callee := strings.TrimSuffix(node.Kind, "_call")
+	payload := rawjson.Object{}.Text("id", string(node.ID)).Text("run_id", node.Text("run_id")).Text(callee, node.Text(callee))
+	return record.Pair{Kind: callee + ".finished", Payload: rawjson.Merge(payload, props), About: node.ID}, props
 }

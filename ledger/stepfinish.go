@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"strings"
 
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/envelope"
@@ -107,18 +106,9 @@ func (r Recorder) endOfStep(t *write.Tx, node fold.Node, end ending) (p record.P
 // ofCall returns the pair that finishes a call. The write path does not scan
 // its props, as the edits of a body can look like a secret: all must be free of them.
 func (end ending) ofCall(node fold.Node, summary string, more rawjson.Object, artifacts []Artifact) (record.Pair, error) {
-	props := rawjson.Object{}.Text("output_summary", summary)
-	if node.Kind == fold.KindToolCall {
-		status := canonical(fold.KindEval, end.Status)
-		props = props.Raw("success", boolJSON(new(status != Failed && status != Errored)))
-	}
+	status := canonical(fold.KindEval, end.Status)
 	metadata, err := withUsage(nil, end.Usage)
-	if len(metadata) > 0 {
-		props = props.Raw("metadata", metadata)
-	}
-	callee := strings.TrimSuffix(node.Kind, "_call")
-	payload := rawjson.Object{}.Text("id", string(node.ID)).Text("run_id", node.Text("run_id")).Text(callee, node.Text(callee))
-	p := record.Pair{Kind: callee + ".finished", Payload: rawjson.Merge(payload, props), About: node.ID}
+	p, props := endOfCall(node, summary, new(status != Failed && status != Errored), metadata)
 	p.Vetted = [2][]byte{p.Payload, rawjson.Merge(props, more)}
 	p.Ops = []envelope.Op{record.Update(node.ID, p.Vetted[1])}
 	for _, artifact := range artifacts {

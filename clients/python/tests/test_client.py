@@ -90,6 +90,11 @@ class ClientTest(unittest.TestCase):
         with self.assertRaises(foldlog.Refused), self.log.run("another task", id="r"):
             self.fail("it is another run")
 
+    def test_text_takes_no_more_room_than_its_utf8(self):
+        with self.log.run("translate") as run:
+            self.assertEqual(len(run.step("long", None, lambda _: "語" * 1_500_000)), 1_500_000)
+            self.assertEqual(run.step("half a pair", None, lambda _: "a\udc80"), "a\ufffd")
+
     def test_threads_and_tasks_get_their_own_replies(self):
         async def echo(step):
             await asyncio.sleep(0)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -28,7 +29,7 @@ type printed struct {
 	Exit   int    `json:"exit_code"`
 	Stdout string `json:"stdout"`
 	Stderr string `json:"stderr"`
-	// Latin1 says that stdout was not UTF-8, so each character stands for a byte. Unlike base64, that can be scanned.
+	// Latin1 says that stdout was not UTF-8; see [latin1].
 	Latin1 bool `json:"latin1,omitempty"`
 }
 
@@ -51,17 +52,14 @@ func (r runStep) do(ctx context.Context, c *call) (stepped, error) {
 	if r.Eval || r.Patch != "" {
 		spec.Eval = command.Words(r.Command)
 	}
-	input, _ := json.Marshal(struct {
-		Command []string `json:"command"`
-		Stdin   *string  `json:"stdin,omitempty"`
-	}{r.Command, r.Input})
-	step, err := c.recorder.StartStep(ctx, spec, input)
+	step, err := c.recorder.StartStep(ctx, spec, r.input())
 	if err != nil {
 		return stepped{}, err
 	}
 	result := stepped{ID: step.ID, Ran: !step.Finished}
 	if step.Finished {
-		return result, result.read(step.Output)
+		result.printed = printedIn(step.Output)
+		return result, nil
 	}
 	ending := r.execute(ctx, c, &result.printed)
 	if ctx.Err() != nil { // it stays in doubt
@@ -74,14 +72,40 @@ func (r runStep) do(ctx context.Context, c *call) (stepped, error) {
 	return result, nil
 }
 
-// read takes a stored output, which someone may have given by hand.
-func (p *printed) read(output []byte) error {
+// input returns what the step's result depends on.
+func (r runStep) input() []byte {
+	given := struct {
+		Command []string `json:"command"`
+		Stdin   *string  `json:"stdin,omitempty"`
+		Latin1  bool     `json:"latin1,omitempty"`
+	}{Command: slices.Clone(r.Command), Stdin: r.Input}
+	given.Latin1 = !utf8.ValidString(strings.Join(r.Command, " ")) || r.Input != nil && !utf8.ValidString(*r.Input)
+	if given.Latin1 {
+		for i, word := range r.Command {
+			given.Command[i] = latin1(word)
+		}
+		if r.Input != nil {
+			given.Stdin = new(latin1(*r.Input))
+		}
+	}
+	input, _ := json.Marshal(given)
+	return input
+}
+
+// latin1 gives one character for each byte, since JSON would make all bytes that are not UTF-8 the same. Unlike base64, it can be scanned for secrets.
+func latin1(data string) string {
+	text, _ := charmap.ISO8859_1.NewDecoder().String(data)
+	return text
+}
+
+// printedIn reads a stored output. One that was given by hand may be any JSON, which then stands for stdout.
+func printedIn(output []byte) (p printed) {
 	decoder := json.NewDecoder(bytes.NewReader(output))
 	decoder.DisallowUnknownFields()
-	if decoder.Decode(p) != nil && json.Unmarshal(output, &p.Stdout) != nil {
-		return fmt.Errorf("%w: the step's stored output is neither a text, nor an object with exit_code, stdout and stderr", ledger.ErrInvalid)
+	if decoder.Decode(&p) != nil && json.Unmarshal(output, &p.Stdout) != nil {
+		return printed{Stdout: string(output) + "\n"}
 	}
-	return nil
+	return p
 }
 
 // maxStepStdout stays within the limit of a step's output even if each byte needs an escape.
@@ -110,7 +134,7 @@ func (r runStep) execute(ctx context.Context, c *call, p *printed) (ending ledge
 		p.Stdout, p.Latin1, err = "", false, fmt.Errorf("it printed over %d MiB, which is too much to store and replay", maxStepStdout>>20)
 	}
 	if p.Latin1 {
-		p.Stdout, _ = charmap.ISO8859_1.NewDecoder().String(p.Stdout)
+		p.Stdout = latin1(p.Stdout)
 	}
 	ending.Output, _ = json.Marshal(p)
 	ending.Status = ledger.Passed

@@ -27,7 +27,7 @@ class Process:
 
     def ask(self, request: dict[str, object], *, repeatable: bool) -> dict[str, Any]:
         """Returns the reply to a request, or raises its refusal."""
-        line = json.dumps(request, allow_nan=False).encode() + b"\n"
+        line = json.dumps(request, allow_nan=False, ensure_ascii=False).encode(errors="backslashreplace") + b"\n"
         self._leave_parent()
         with self._lock:
             reply = json.loads(self._exchange(line, _ATTEMPTS if repeatable else 1))
