@@ -10,8 +10,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"modernc.org/sqlite"
@@ -48,6 +50,9 @@ var ErrTimeLimit = errors.New("the query reached its time limit")
 
 // Run answers a query. It fails with [eventlog.ErrDenied] for anything but reading the tables.
 func Run(ctx context.Context, from Source, statement string, limits Limits) (*Result, error) {
+	if severalStatements().MatchString(quotedOrComment().ReplaceAllString(statement, " ")) {
+		return nil, fmt.Errorf("%w query: it has several statements, and only one can be answered", eventlog.ErrInvalid)
+	}
 	limited, cancel := context.WithTimeout(ctx, limits.Time)
 	defer cancel()
 	// The driver does not say which collation a comparison has, and the graph's indexes know only the binary one.
@@ -73,6 +78,14 @@ func Run(ctx context.Context, from Source, statement string, limits Limits) (*Re
 	return nil, fmt.Errorf("%w query: %s", eventlog.ErrInvalid, sqliteMessage(err))
 }
 
+// The driver would run every statement, and return the rows of only the last.
+var (
+	quotedOrComment = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`'[^']*'|"[^"]*"|\x60[^\x60]*\x60|\[[^\]]*\]|--.*|(?s:/\*.*?(\*/|$))`)
+	})
+	severalStatements = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^;\s]\s*;[;\s]*[^;\s]`) })
+)
+
 // sqliteMessage drops the driver's wrapping, as in "SQL logic error: no such table: x (1)".
 func sqliteMessage(err error) string {
 	failed, fromSQLite := errors.AsType[*sqlite.Error](err)
@@ -85,7 +98,10 @@ func sqliteMessage(err error) string {
 // connector opens an empty database in memory, on a driver that knows only this session's tables.
 type connector struct{ s *session }
 
-func (c connector) Connect(context.Context) (driver.Conn, error) { return c.Driver().Open(":memory:") }
+// Connect turns off the rule by which a misspelt column in double quotes would be taken for a text.
+func (c connector) Connect(context.Context) (driver.Conn, error) {
+	return c.Driver().Open(":memory:?_dqs=0")
+}
 
 func (c connector) Driver() driver.Driver {
 	d := new(sqlite.Driver)

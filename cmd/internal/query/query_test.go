@@ -109,6 +109,28 @@ func TestAQueryOnlyReads(t *testing.T) {
 	assert.Equal(t, "n\n2\n", run(t, from, `SELECT count(*) AS n FROM json_each('[1,2]')`).CSV())
 }
 
+func TestAMistakeIsNoEmptyAnswer(t *testing.T) {
+	from := agent(t)
+	for statement, cause := range map[string]string{
+		`SELECT id FROM patches WHERE "statuss" = 'Promoted'`: "no such column",
+		`SELECT 1; SELECT 2`: "several statements",
+		`SELECT id FROM runs WHERE started_ms > '2026-08-01'`:                      "unixepoch",
+		`SELECT id FROM nodes WHERE created_ms >= date('now', '-7 days')`:          "unixepoch",
+		`SELECT id FROM patches WHERE id = 'p1' AND settled_ms < '2026-08-01'`:     "unixepoch",
+		`SELECT id FROM events WHERE ts_ms BETWEEN 0 AND '2026-08-01' AND seq > 1`: "unixepoch",
+	} {
+		_, err := query.Run(t.Context(), from, statement, query.Limits{Time: time.Minute})
+		assert.ErrorContains(t, err, cause, statement)
+	}
+	for statement, count := range map[string]string{
+		`SELECT count(*) AS n FROM patches WHERE status IN ('promoted', 'REVERTED') AND title != ';x'; -- it's one; only`: "4",
+		`SELECT count(*) AS n FROM patches WHERE run = 'r1' AND created_ms > '1' AND created_ms < 1e18`:                   "1",
+		`SELECT count(*) AS n FROM runs a JOIN runs b ON a.started_ms < b.started_ms`:                                     "10",
+	} {
+		assert.Equal(t, "n\n"+count+"\n", run(t, from, statement).CSV(), statement)
+	}
+}
+
 func TestLimitsSaySo(t *testing.T) {
 	from := agent(t)
 	const endless = `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) `

@@ -31,17 +31,17 @@ SELECT id, kind, status, title FROM reach JOIN nodes USING (id)`},
 func Schema() string {
 	var b strings.Builder
 	b.WriteString("-- SQLite. Times are Unix milliseconds, and an empty text is NULL. Read JSON as in props ->> '$.metadata.turn'.\n")
-	b.WriteString("-- Only nodes and edges have what is withdrawn.\n")
+	b.WriteString("-- Only nodes and edges have what is withdrawn. A status matches in any letter case.\n")
 	for _, t := range newSession(context.Background(), Source{}, true).tables {
 		d := t.describe()
 		fmt.Fprintf(&b, "\nCREATE TABLE %s ( -- %s\n", d.name, d.doc)
 		for i, c := range d.columns {
-			line := "  " + c[0] + " " + c[1]
+			line := "  " + c.name + " " + c.kind
 			if i < len(d.columns)-1 {
 				line += ","
 			}
-			if c[2] != "" {
-				line = fmt.Sprintf("%-29s -- %s", line, c[2])
+			if c.doc != "" {
+				line = fmt.Sprintf("%-29s -- %s", line, c.doc)
 			}
 			b.WriteString(line + "\n")
 		}

@@ -40,7 +40,7 @@ func (s *session) stopped() error { return cmp.Or(s.err, s.ctx.Err()) }
 // The columns of each type. An empty text is NULL.
 
 func text[R any, S ~string](name, doc string, get func(R) S) column[R] {
-	return column[R]{name, "TEXT", doc, func(row R) vtab.Value {
+	return column[R]{heading{name, "TEXT", doc}, func(row R) vtab.Value {
 		value := get(row)
 		if value == "" {
 			return nil
@@ -54,7 +54,7 @@ func integer[R any](name, doc string, get func(R) int64) column[R] {
 }
 
 func optional[R any](name, doc string, get func(R) (int64, bool)) column[R] {
-	return column[R]{name, "INTEGER", doc, func(row R) vtab.Value {
+	return column[R]{heading{name, "INTEGER", doc}, func(row R) vtab.Value {
 		value, known := get(row)
 		if !known {
 			return nil
@@ -73,7 +73,7 @@ func flag[R any](name, doc string, get func(R) bool) column[R] {
 }
 
 func number[R any](name, doc string, get func(R) *float64) column[R] {
-	return column[R]{name, "REAL", doc, func(row R) vtab.Value {
+	return column[R]{heading{name, "REAL", doc}, func(row R) vtab.Value {
 		value := get(row)
 		if value == nil {
 			return nil

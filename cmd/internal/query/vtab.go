@@ -4,9 +4,12 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strconv"
 	"strings"
 
 	"modernc.org/sqlite/vtab"
+
+	"github.com/foldlog/foldlog/eventlog"
 )
 
 // table is a virtual table whose rows are each made from an R.
@@ -25,9 +28,14 @@ type table[R any] struct {
 }
 
 type column[R any] struct {
-	name, kind, doc string
-	value           func(R) vtab.Value
+	heading
+	value func(R) vtab.Value
 }
+
+// heading is a column's name, its SQL type and its comment in the schema.
+type heading struct{ name, kind, doc string }
+
+func (h heading) isTime() bool { return strings.HasSuffix(h.name, "_ms") }
 
 // index finds the rows whose column equals a value. With atLeast, it finds those where the column is that or more.
 type index[R any] struct {
@@ -46,13 +54,13 @@ type anyTable interface {
 // description is what a table says of itself.
 type description struct {
 	name, doc string
-	columns   [][3]string // the name, the type and the doc
+	columns   []heading
 }
 
 func (t *table[R]) describe() description {
 	d := description{name: t.name, doc: t.doc}
 	for _, c := range t.columns {
-		d.columns = append(d.columns, [3]string{c.name, c.kind, c.doc})
+		d.columns = append(d.columns, c.heading)
 	}
 	return d
 }
@@ -68,7 +76,10 @@ func (m module) Connect(ctx vtab.Context, args []string) (vtab.Table, error) {
 	t := m.s.tables[slices.IndexFunc(m.s.tables, func(t anyTable) bool { return t.describe().name == args[2] })]
 	var columns []string
 	for _, c := range t.describe().columns {
-		columns = append(columns, fmt.Sprintf("%q %s", c[0], c[1]))
+		if c.name == "status" { // as list --status takes it
+			c.kind += " COLLATE NOCASE"
+		}
+		columns = append(columns, fmt.Sprintf("%q %s", c.name, c.kind))
 	}
 	return t, ctx.Declare("CREATE TABLE x(" + strings.Join(columns, ", ") + ")")
 }
@@ -77,21 +88,30 @@ func (m module) Connect(ctx vtab.Context, args []string) (vtab.Table, error) {
 const scanRows = 1_000_000
 
 // BestIndex picks the first index that a constraint can use. Index n has the number n+1, a scan 0, and a skim -1.
+// Filter gets that constraint's value, and then those that bound a time.
 func (t *table[R]) BestIndex(info *vtab.IndexInfo) error {
 	info.EstimatedRows, info.EstimatedCost = scanRows, scanRows
 	if t.canSkim(info.ColUsed) {
 		info.IdxNum = -1
 	}
+	at, values := -1, 0
 	for n, x := range t.indexes {
-		at := slices.IndexFunc(info.Constraints, func(c vtab.Constraint) bool {
+		at = slices.IndexFunc(info.Constraints, func(c vtab.Constraint) bool {
 			fits := x.atLeast && (c.Op == vtab.OpGE || c.Op == vtab.OpGT) || c.Op == vtab.OpEQ
 			return t.s.indexed && c.Usable && fits && c.Column >= 0 && t.columns[c.Column].name == x.column
 		})
 		if at >= 0 {
-			info.Constraints[at].ArgIndex = 0
+			info.Constraints[at].ArgIndex, values = 0, 1
 			info.IdxNum, info.IdxStr = int64(n+1), x.column
 			info.EstimatedRows, info.EstimatedCost = x.rows, float64(x.rows)
 			break
+		}
+	}
+	for i, c := range info.Constraints {
+		isBound := c.Op == vtab.OpGE || c.Op == vtab.OpGT || c.Op == vtab.OpLE || c.Op == vtab.OpLT
+		if i != at && isBound && c.Usable && c.Column >= 0 && t.columns[c.Column].isTime() {
+			info.Constraints[i].ArgIndex = values
+			values++
 		}
 	}
 	return nil
@@ -119,8 +139,13 @@ type cursor[R any] struct {
 	stop func()
 }
 
-func (c *cursor[R]) Filter(number int, _ string, values []vtab.Value) error {
+func (c *cursor[R]) Filter(number int, indexed string, values []vtab.Value) error {
 	c.stop()
+	for i, value := range values {
+		if i > 0 || number <= 0 || (heading{name: indexed}).isTime() {
+			c.s.fail(checkTime(value))
+		}
+	}
 	rows := c.scan
 	if number < 0 {
 		rows = c.skim
@@ -130,6 +155,16 @@ func (c *cursor[R]) Filter(number int, _ string, values []vtab.Value) error {
 	}
 	c.next, c.stop = iter.Pull(rows)
 	return c.Next()
+}
+
+// checkTime refuses a date as the bound of a time. SQLite puts every number before every text, so it would find all rows or none.
+func checkTime(bound vtab.Value) error {
+	text, isText := bound.(string)
+	_, notNumber := strconv.ParseFloat(text, 64)
+	if isText && notNumber != nil {
+		return fmt.Errorf("%w query: a time is a number of milliseconds, and %.40q is a text; write unixepoch(DATE) * 1000", eventlog.ErrInvalid, text)
+	}
+	return nil
 }
 
 func (c *cursor[R]) Next() error {
