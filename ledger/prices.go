@@ -14,7 +14,7 @@ import (
 // Prices returns what the committed .agent/prices.toml says that models cost. With no such file there are none.
 func (l *Ledger) Prices() (lineage.Prices, error) {
 	text, err := l.priceFile()
-	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, ErrNotFound) {
+	if err != nil {
 		return nil, err
 	}
 	return lineage.ParsePrices(text)
@@ -25,7 +25,11 @@ func (l *Ledger) priceFile() ([]byte, error) {
 		return nil, nil
 	}
 	if l.Repo() == nil {
-		return l.store.Content.ReadFile(layout.Prices)
+		text, err := l.store.Content.ReadFile(layout.Prices)
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, ErrNotFound) {
+			return nil, nil
+		}
+		return text, err
 	}
 	if l.Repo().CacheDir() == "" { // a folder with no git repository has committed nothing
 		return nil, nil
