@@ -60,8 +60,14 @@ func undoingOps(g *fold.Graph, patch, by ID) ([]envelope.Op, error) {
 	if by == patch {
 		return nil, fmt.Errorf("%w: patch %q cannot undo itself", ErrInvalid, patch)
 	}
-	if _, err := requirePatch(g, by); err != nil {
+	undoing, err := requirePatch(g, by)
+	if err != nil {
 		return nil, err
+	}
+	// A patch that undoes another leaves the promotion rate, which one that has failed must not.
+	failed := undoing.Status() == Rejected || undoing.Status() == Stale
+	if failed && !standing.IsUndoneBy(g, patch, by) {
+		return nil, fmt.Errorf("%w: patch %q is %s, so it undoes nothing", ErrConflict, by, standing.StatusOf(undoing))
 	}
 	props := rawjson.Object{}.Raw("reverted", rawjson.Object{}.Text("by", string(by)))
 	return []envelope.Op{record.Update(patch, props), record.Relate(by, fold.Supersedes, patch)}, nil

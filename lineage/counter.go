@@ -1,8 +1,6 @@
 package lineage
 
 import (
-	"slices"
-
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/standing"
 	"github.com/foldlog/foldlog/internal/survey"
@@ -10,7 +8,7 @@ import (
 
 // workload is the work that one track record counts.
 type workload struct {
-	digest
+	summary
 	runs, openRuns int
 }
 
@@ -27,7 +25,7 @@ func (t *workload) split(s *scan, work *Work, keysOf grouping) map[string]*workl
 	into := func(node survey.Node, add func(group *workload)) {
 		for _, key := range keysOf(node) {
 			if groups[key] == nil {
-				groups[key] = &workload{digest: digest{words: new(lexicon)}}
+				groups[key] = &workload{summary: summary{words: new(lexicon)}}
 			}
 			add(groups[key])
 		}
@@ -68,21 +66,20 @@ type outcome struct {
 
 func (t *workload) record(s *scan, prices Prices, span Span) TrackRecord {
 	r := TrackRecord{
-		Runs: t.runs, OpenRuns: t.openRuns, Trend: []Period{}, Scores: t.trends(s, span),
+		Runs: t.runs, OpenRuns: t.openRuns, Usage: t.usage(prices), Trend: []Period{}, Scores: t.trends(s, span),
 		Patches: countStatuses(t.words, t.patches, func(row *patchRow) word { return row.status }),
 		Evals:   countStatuses(t.words, t.evals, func(row *evalRow) word { return row.status }),
 	}
 	r.Reverted = r.Patches[Reverted]
 	r.EvalPassRate = rate(r.Evals[fold.Passed], r.Evals[fold.Passed]+r.Evals[fold.Failed]+r.Evals[fold.Errored])
-	for _, call := range slices.Backward(t.calls) {
-		r.Usage.add(call, t.words, prices)
-	}
 	settled := make([]outcome, 0, len(t.patches))
 	for _, patch := range t.patches {
 		status := fold.Status(t.words.get(patch.status))
 		switch {
 		case patch.supersedes && standing.Undoes(s.g, s.id(patch.ref)) != "":
 			r.Undoing++
+		case patch.discarded:
+			r.Discarded++
 		case status == fold.Promoted || status == fold.Rejected || status == Reverted:
 			settled = append(settled, outcome{patch.ref, status == fold.Promoted})
 		}

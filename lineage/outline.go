@@ -245,6 +245,10 @@ func changeVerb(c fold.Change) string {
 		return string(Reverted)
 	case status != "":
 		return status
+	case rawjson.Member(c.Data, "reverted") != nil:
+		return "linked to the patch that undoes it"
+	case c.Kind == "model.finished" || c.Kind == "tool.finished":
+		return "finished"
 	case c.Kind == "state.saved":
 		return "saved as revision " + string(rawjson.Member(c.Data, "revision"))
 	case c.Op == "CreateNode":

@@ -192,7 +192,7 @@ func Describe(g *fold.Graph, node fold.Node) Brief {
 		}
 	case fold.KindDecision:
 		b.Title = ""
-		fact("by ", strings.Trim(node.Text("decided_by", "kind")+":"+node.Text("decided_by", "id"), ":"))
+		fact("by ", standing.Decider(node))
 		detail("", node.Text("reason"))
 	case fold.KindPatch:
 		fact("undoes ", string(standing.Undoes(g, node.ID)))

@@ -95,9 +95,9 @@ func (s *scan) date(node survey.Node) int64 {
 	return s.Origin(node.Ref).TimeMS
 }
 
-// calls returns the digest of the model calls among some nodes, in their order.
-func (s *scan) calls(refs []survey.Ref) *digest {
-	return digestOf(s, func(yield func(survey.Node) bool) {
+// calls returns the summary of the model calls among some nodes, in their order.
+func (s *scan) calls(refs []survey.Ref) *summary {
+	return summaryOf(s, func(yield func(survey.Node) bool) {
 		for _, ref := range slices.Backward(refs) {
 			if node := s.Node(ref); node.Kind == s.modelCall && !yield(node) {
 				return

@@ -33,7 +33,7 @@ type Score struct {
 func (w *Work) Scores() []Series {
 	var list []Series
 	s := scanOf(w.g)
-	for found := range chainsOf(w.digest(s)).series(s, w.span) {
+	for found := range chainsOf(w.summary(s)).series(s, w.span) {
 		series := Series{Name: found.name, LowerIsBetter: found.lowerIsBetter}
 		before := found.before
 		for _, eval := range found.evals {
@@ -49,7 +49,7 @@ func (w *Work) Scores() []Series {
 	return list
 }
 
-// series is a [Series] in the rows of a digest.
+// series is a [Series] in the rows of a summary.
 type series struct {
 	name          string
 	lowerIsBetter bool
@@ -61,16 +61,16 @@ func (s series) worse(before *float64, score float64) bool {
 	return before != nil && score != *before && score > *before == s.lowerIsBetter
 }
 
-// chains links each eval of a digest that counts to the one before it in its series. Evals are numbered from 1.
+// chains links each eval of a summary that counts to the one before it in its series. Evals are numbered from 1.
 type chains struct {
-	*digest
+	*summary
 	last     []uint32 // by series
 	previous []uint32 // by eval
 	count    int      // of the series
 }
 
-func chainsOf(d *digest) *chains {
-	c := &chains{digest: d, last: make([]uint32, len(d.words.ends)+1), previous: make([]uint32, len(d.evals)+1)}
+func chainsOf(d *summary) *chains {
+	c := &chains{summary: d, last: make([]uint32, len(d.words.ends)+1), previous: make([]uint32, len(d.evals)+1)}
 	for i, eval := range d.evals {
 		if !eval.counts {
 			continue
@@ -88,7 +88,7 @@ func (c *chains) series(s *scan, span Span) iter.Seq[series] {
 	return func(yield func(series) bool) {
 		var whole *chains
 		if !span.Since.IsZero() && c.count > 0 {
-			whole = chainsOf(wholeDigest(s))
+			whole = chainsOf(wholeSummary(s))
 		}
 		var evals []evalRow
 		for i, newest := range slices.Backward(c.evals) {
@@ -149,7 +149,7 @@ type ScoreTrend struct {
 	Means []float64 `json:"means"`
 }
 
-func (d *digest) trends(s *scan, span Span) []ScoreTrend {
+func (d *summary) trends(s *scan, span Span) []ScoreTrend {
 	const stretches = 5
 	c := chainsOf(d)
 	trends, means := make([]ScoreTrend, 0, c.count), make([]float64, 0, min(len(d.evals), stretches*c.count))

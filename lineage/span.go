@@ -74,12 +74,12 @@ func (w *Work) Newest(kind string) iter.Seq[fold.Node] {
 	}
 }
 
-// digest returns that of the work.
-func (w *Work) digest(s *scan) *digest {
+// summary returns that of the work.
+func (w *Work) summary(s *scan) *summary {
 	if w.among == nil && w.span == (Span{}) {
-		return wholeDigest(s)
+		return wholeSummary(s)
 	}
-	return digestOf(s, w.newest(s, s.patch, s.eval, s.modelCall))
+	return summaryOf(s, w.newest(s, s.patch, s.eval, s.modelCall))
 }
 
 func (w *Work) newest(s *scan, kinds ...survey.Ref) iter.Seq[survey.Node] {

@@ -19,8 +19,10 @@ type TrackRecord struct {
 	Patches  map[fold.Status]int `json:"patches"`
 	Reverted int                 `json:"reverted"`
 	// Undoing counts the patches that undo a reverted one. They are neither a success nor a failure.
-	Undoing int                 `json:"undoing"`
-	Evals   map[fold.Status]int `json:"evals"`
+	Undoing int `json:"undoing"`
+	// Discarded counts the rejected patches that are a coding agent's edits, thrown away with no decision. They too count neither way.
+	Discarded int                 `json:"discarded,omitzero"`
+	Evals     map[fold.Status]int `json:"evals"`
 	// PromotionRate is the share that stands promoted of the other patches that were promoted,
 	// rejected or reverted. EvalPassRate is the share passed of the evals that passed,
 	// failed or met an error. Each is nil if there are none.
@@ -74,7 +76,7 @@ func (o StatsOptions) Stats(g *fold.Graph) (TrackRecord, error) {
 	if err != nil {
 		return TrackRecord{}, err
 	}
-	whole := &workload{digest: *work.digest(s)}
+	whole := &workload{summary: *work.summary(s)}
 	for run := range work.runs(s) {
 		whole.addRun(run)
 	}

@@ -44,9 +44,11 @@ func isUnfixed(g *fold.Graph, failure fold.ID) bool {
 		}
 		fix, _ := g.Node(edge.From)
 		revert, reverted := standing.RevertOf(g, fix)
-		if reverted {
+		switch {
+		case reverted && standing.Undoes(g, fix.ID) != "": // it was no fix, and what undoes it brings the fix back
+		case reverted:
 			reopened, undoing = max(reopened, revert.Origin.Seq), append(undoing, revert.By)
-		} else if !fix.Tombstoned {
+		case !fix.Tombstoned:
 			fixes = append(fixes, fix)
 		}
 	}
@@ -59,7 +61,7 @@ func isUnfixed(g *fold.Graph, failure fold.ID) bool {
 	return !fixed && !blocksOnlyClosedWork(g, failure, reopened)
 }
 
-// blocksOnlyClosedWork also wants some of that work to have been closed after a place in the log.
+// blocksOnlyClosedWork reports whether all the work that a failure blocks is closed, and some of it was closed after a place in the log.
 func blocksOnlyClosedWork(g *fold.Graph, failure fold.ID, after int) bool {
 	closed := false
 	for edge := range g.Out(failure) {

@@ -18,32 +18,36 @@ type Usage struct {
 	UnpricedCalls int     `json:"unpriced_calls"`
 }
 
-func (u *Usage) add(call callRow, w *lexicon, prices Prices) {
-	used := fold.Usage{InputTokens: call.input, OutputTokens: call.output, CacheReadTokens: call.cacheRead, CacheWriteTokens: call.cacheWrite}
-	cost := &call.cost
-	if call.cost < 0 {
-		cost = prices.costOf(w.get(call.model), used)
+// usage sums the model calls.
+func (d *summary) usage(prices Prices) (u Usage) {
+	for i := range d.calls {
+		call := &d.calls[i]
+		u.InputTokens += call.input
+		u.OutputTokens += call.output
+		u.CacheReadTokens += call.cacheRead
+		u.CacheWriteTokens += call.cacheWrite
+		cost := &call.cost
+		if call.cost < 0 {
+			used := fold.Usage{InputTokens: call.input, OutputTokens: call.output, CacheReadTokens: call.cacheRead, CacheWriteTokens: call.cacheWrite}
+			cost = prices.costOf(d.words.get(call.model), used)
+		}
+		if cost == nil {
+			u.UnpricedCalls++
+		} else {
+			u.KnownCost = math.Round((u.KnownCost+*cost)*1e12) / 1e12 // so that 0.1 and 0.2 make 0.3
+		}
 	}
-	u.Calls++
-	u.InputTokens += used.InputTokens
-	u.OutputTokens += used.OutputTokens
-	u.CacheReadTokens += used.CacheReadTokens
-	u.CacheWriteTokens += used.CacheWriteTokens
-	if cost == nil {
-		u.UnpricedCalls++
-	} else {
-		u.KnownCost = math.Round((u.KnownCost+*cost)*1e12) / 1e12 // so that 0.1 and 0.2 make 0.3
-	}
-	u.Cost = nil
-	if u.UnpricedCalls == 0 {
+	u.Calls = len(d.calls)
+	if u.Calls > 0 && u.UnpricedCalls == 0 {
 		u.Cost = new(u.KnownCost)
 	}
+	return u
 }
 
 // UsageOf sums the model calls of a run, or of the work for a goal.
-func UsageOf(g *fold.Graph, id fold.ID, prices Prices) (u Usage) {
+func UsageOf(g *fold.Graph, id fold.ID, prices Prices) Usage {
 	if !hasAny(g, fold.KindModelCall) {
-		return u
+		return Usage{}
 	}
 	goals := GoalsIn(g)
 	s := goals.begin()
@@ -52,11 +56,7 @@ func UsageOf(g *fold.Graph, id fold.ID, prices Prices) (u Usage) {
 	if node.Kind == s.goal {
 		work, _ = goals.workFor(id)
 	}
-	d := s.calls(work)
-	for _, call := range d.calls {
-		u.add(call, d.words, prices)
-	}
-	return u
+	return s.calls(work).usage(prices)
 }
 
 func hasAny(g *fold.Graph, kind string) bool {

@@ -77,26 +77,55 @@ func SettledIn(s survey.Graph, node survey.Node, present fold.Status) survey.Eve
 	return s.OriginOfOp(op)
 }
 
-// Reason says why a patch has its present status: the reason that was given with
-// it, or else that of its latest decision, if that agrees with the status.
+// agreeing gives the verdict that leads to each status of a patch, or of a request for approval.
+var agreeing = map[fold.Status]fold.Status{
+	fold.Promoted: fold.Approved, fold.Approved: fold.Approved, "Used": fold.Approved, fold.Rejected: fold.Rejected, Reverted: fold.Rejected,
+}
+
+// Decision returns the latest decision on a node, and whether there is one that agrees with the node's status.
+func Decision(g *fold.Graph, node fold.Node) (fold.Node, bool) {
+	decisions := conditions.Judges(g, node.ID, fold.KindDecision)
+	if len(decisions) == 0 || decisions[0].Status() != agreeing[StatusOf(node)] {
+		return fold.Node{}, false
+	}
+	return decisions[0], true
+}
+
+// Decider names who made a decision, as in user:ada.
+func Decider(decision fold.Node) string {
+	return strings.Trim(decision.Text("decided_by", "kind")+":"+decision.Text("decided_by", "id"), ":")
+}
+
+// Reason says why a patch has its present status: the reason that was given with it,
+// or else that of its [Decision], or else the failed eval that preceded its rejection.
 func Reason(g *fold.Graph, patch fold.Node) string {
 	reason := patch.Text("status_reason")
 	if reason != "" {
 		return reason
 	}
-	agreeing := map[fold.Status]fold.Status{fold.Promoted: fold.Approved, fold.Approved: fold.Approved, fold.Rejected: fold.Rejected}[patch.Status()]
-	decisions := conditions.Judges(g, patch.ID, fold.KindDecision)
-	if len(decisions) > 0 && decisions[0].Status() == agreeing {
-		return decisions[0].Text("reason")
-	}
-	if patch.Status() != fold.Rejected {
-		return ""
+	decision, decided := Decision(g, patch)
+	if decided || patch.Status() != fold.Rejected {
+		return decision.Text("reason")
 	}
 	evals := conditions.Judges(g, patch.ID, fold.KindEval)
 	if len(evals) > 0 && evals[0].Status() == fold.Failed {
 		return cmp.Or(evals[0].Text("metadata", "reason"), "it failed "+evals[0].Title())
 	}
 	return ""
+}
+
+// IsDiscarded reports whether a patch is a coding agent's edit that was thrown away with no decision on it.
+// The edits that were kept are never promoted, so counting these as rejections would say that all work failed.
+func IsDiscarded(g *fold.Graph, patch fold.Node) bool {
+	if patch.Status() != fold.Rejected || patch.Text("metadata", "inferred") != "true" {
+		return false
+	}
+	for edge := range g.Out(patch.ID) {
+		if edge.Rel == fold.RejectedBy {
+			return false
+		}
+	}
+	return true
 }
 
 // TestedBy returns the patch that an eval tests, or the empty id.

@@ -3,8 +3,6 @@ package query
 import (
 	"cmp"
 	"iter"
-	"slices"
-	"strings"
 	"sync"
 
 	"github.com/foldlog/foldlog/cmd/internal/alike"
@@ -81,7 +79,7 @@ func (s *session) patches() anyTable {
 		integer("settled_ms", "when it got its status", func(n fold.Node) int64 { return standing.Settled(s.g, n).TimeMS }),
 		integer("passed_evals", "how many of its evals passed, and are not stale", s.passedEvals),
 		text("undoes", "the reverted patch that it undoes", func(n fold.Node) fold.ID { return standing.Undoes(s.g, n.ID) }),
-		text("commit_hash", "the last commit that it is pinned to", lastCommit),
+		text("commit_hash", "the last commit that holds it", standing.LastCommit),
 	})
 }
 
@@ -92,15 +90,6 @@ func (s *session) passedEvals(patch fold.Node) (passed int64) {
 		}
 	}
 	return passed
-}
-
-func lastCommit(patch fold.Node) string {
-	for _, a := range slices.Backward(patch.Artifacts) {
-		if a.Kind == fold.CommitArtifact {
-			return a.Hash
-		}
-	}
-	return ""
 }
 
 // alike is a column that labels nodes by the group of their text. Its first use groups the whole kind.
@@ -155,9 +144,7 @@ func (s *session) decisions() anyTable {
 	return s.nodeTable("decisions", "decisions", []string{fold.KindDecision}, []column[fold.Node]{
 		text("target", "what it is about", s.target),
 		prop("status", "Approved, Rejected, Pending or Superseded", "status"), prop("reason", "", "reason"),
-		text("decided_by", "such as user:ada", func(n fold.Node) string {
-			return strings.Trim(n.Text("decided_by", "kind")+":"+n.Text("decided_by", "id"), ":")
-		}),
+		text("decided_by", "such as user:ada", standing.Decider),
 	})
 }
 

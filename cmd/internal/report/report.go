@@ -3,6 +3,7 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -24,6 +25,8 @@ type Report struct {
 	Promoted []Item `json:"promoted"`
 	Rejected []Item `json:"rejected"`
 	Reverted []Item `json:"reverted"`
+	// Undecided is the patches that are on their way, or that nobody judges, as with a coding agent.
+	Undecided []Item `json:"undecided,omitempty"`
 	// Rejections groups the rejected patches by their reasons.
 	Rejections  []Cluster     `json:"rejections"`
 	Failures    int           `json:"failures"`
@@ -89,7 +92,7 @@ func Make(g *fold.Graph, span lineage.Span, now time.Time, from Sources) (*Repor
 	for patch := range work.Newest(fold.KindPatch) {
 		r.addPatch(g, patch)
 	}
-	for _, list := range [...][]Item{r.Promoted, r.Rejected, r.Reverted} {
+	for _, list := range [...][]Item{r.Promoted, r.Rejected, r.Reverted, r.Undecided} {
 		slices.SortStableFunc(list, func(a, b Item) int { return cmp.Compare(b.TimeMS, a.TimeMS) })
 	}
 	r.Rejections = rejections(r.Rejected)
@@ -100,13 +103,22 @@ func Make(g *fold.Graph, span lineage.Span, now time.Time, from Sources) (*Repor
 }
 
 func (r *Report) addPatch(g *fold.Graph, patch fold.Node) {
-	list := map[fold.Status]*[]Item{fold.Promoted: &r.Promoted, fold.Rejected: &r.Rejected, lineage.Reverted: &r.Reverted}[lineage.StatusOf(patch)]
-	if list == nil {
-		return
-	}
 	item := itemOf(g, patch, standing.Reason(g, patch))
 	item.Undoes = standing.Undoes(g, patch.ID)
-	*list = append(*list, item)
+	switch lineage.StatusOf(patch) {
+	case fold.Promoted:
+		r.Promoted = append(r.Promoted, item)
+	case fold.Rejected:
+		r.Rejected = append(r.Rejected, item)
+	case lineage.Reverted:
+		r.Reverted = append(r.Reverted, item)
+	case fold.Proposed, fold.AppliedInFork, fold.Evaluated, fold.Approved:
+		commit := standing.LastCommit(patch)
+		if commit != "" {
+			item.Reason = cmp.Or(item.Reason, fmt.Sprintf("committed as %.10s", commit))
+		}
+		r.Undecided = append(r.Undecided, item)
+	}
 }
 
 func itemOf(g *fold.Graph, node fold.Node, reason string) Item {
@@ -175,10 +187,10 @@ func regressions(work *lineage.Work) []Regression {
 	return list
 }
 
-// LatestMS finds the latest time of any event. After an import of old work, that is not the last event's.
+// LatestMS returns the latest time of any event. After an import of old work, that is not the last event's.
+// The search needs no order of the events: the later a time, the longer the log's start that precedes it.
 func LatestMS(g *fold.Graph) int64 {
-	const year10000 = 253402300800000
-	low, high := int64(0), int64(year10000)
+	low, high := int64(0), time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC).UnixMilli()
 	for low < high {
 		middle := (low + high) / 2
 		if g.EventsBefore(time.UnixMilli(middle+1)) == g.Events() {

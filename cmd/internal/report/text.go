@@ -58,9 +58,10 @@ func (r *Report) Markdown(all bool) string {
 		}
 		return plain.Markdown(plain.Line(text))
 	}
-	b.WriteString("#")
-	for i, text := range r.summary() {
-		b.WriteString([...]string{" ", "\n"}[min(i, 1)] + md(text) + "\n")
+	summary := r.summary()
+	b.WriteString("# " + md(summary[0]) + "\n")
+	for _, text := range summary[1:] {
+		b.WriteString("\n" + md(text) + "\n")
 	}
 	for _, s := range r.sections(all) {
 		b.WriteString("\n## " + md(s.title) + "\n\n")
@@ -110,6 +111,7 @@ func (r *Report) sections(all bool) (sections []section) {
 		{"Failures that recur", each(r.Recurring, recurringEntry), 4},
 		{"Rejected, by reason", each(r.Rejections, r.rejectionEntry), 3},
 		{"Promoted", withoutRepeatedReasons(each(r.Promoted, patchEntry)), 4},
+		{"Neither promoted nor rejected", each(r.Undecided, patchEntry), 4},
 		{"Learned", each(r.Learned, factEntry), 3},
 	} {
 		if !all && len(s.entries) > s.shown {

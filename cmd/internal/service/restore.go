@@ -24,7 +24,7 @@ type restore struct {
 }
 
 type restored struct {
-	standing
+	situation
 	IdentityHash string            `json:"identity_hash"`
 	Identity     []string          `json:"identity"`
 	Skills       []string          `json:"skills"`
@@ -95,7 +95,7 @@ func describeRestored(ctx context.Context, c *call) (restored, error) {
 			r.titles = append(r.titles, goal.Title())
 		}
 	}
-	r.standing, err = status{}.do(ctx, c)
+	r.situation, err = status{}.do(ctx, c)
 	return r, err
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/foldlog/foldlog/cmd/internal/screen"
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/plain"
+	"github.com/foldlog/foldlog/internal/standing"
 	"github.com/foldlog/foldlog/lineage"
 	"github.com/foldlog/foldlog/memory"
 )
@@ -66,7 +67,7 @@ func withCommitsFirst(g *fold.Graph, query string, hits []memory.NodeHit, top in
 		}
 	}
 	for word := range strings.FieldsSeq(query) {
-		held, named := byCommit(g, word)
+		held, named := standing.ByCommit(g, word)
 		add(held, "is held by the commit "+word)
 		add(named, "names the commit "+word)
 	}

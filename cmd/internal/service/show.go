@@ -9,6 +9,7 @@ import (
 
 	"github.com/foldlog/foldlog/cmd/internal/screen"
 	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/internal/standing"
 	"github.com/foldlog/foldlog/ledger"
 	"github.com/foldlog/foldlog/memory"
 )
@@ -61,7 +62,7 @@ func (c *call) find(ctx context.Context, name fold.ID) (Found, error) {
 
 // patchOfCommit returns the one patch that a commit's hash leads to.
 func patchOfCommit(g *fold.Graph, hash fold.ID) (fold.Node, error) {
-	patches, named := byCommit(g, string(hash))
+	patches, named := standing.ByCommit(g, string(hash))
 	if patches == nil {
 		patches = named
 	}

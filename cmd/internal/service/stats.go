@@ -35,10 +35,15 @@ func (r Stats) print(out *screen.Screen, t lineage.TrackRecord) {
 	if t.Undoing > 0 {
 		settled += ", apart from " + plain.Count(t.Undoing, "patch") + " that undid another"
 	}
+	noRate := "none yet"
+	if t.Discarded > 0 {
+		discarded := plain.Count(t.Discarded, "patch") + " that a coding agent threw away"
+		settled, noRate = settled+", apart from "+discarded, "none: nobody decided on the "+discarded+", nor promoted those it kept"
+	}
 	out.Table("", [][]string{
 		{"runs", fmt.Sprintf("%d (%d open)", t.Runs, t.OpenRuns)},
 		{"patches", fmt.Sprint(total(t.Patches), screen.Aside(screen.Counts(t.Patches)))},
-		{"promotion rate", percent(t.PromotionRate, " "+settled, "none yet")},
+		{"promotion rate", percent(t.PromotionRate, " "+settled, noRate)},
 		{"evals", fmt.Sprint(total(t.Evals), screen.Aside(screen.Counts(t.Evals)))},
 		{"eval pass rate", percent(t.EvalPassRate, " of those with a result", "none yet")},
 		{"usage", t.Usage.String()},

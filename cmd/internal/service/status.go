@@ -21,8 +21,8 @@ import (
 
 type status struct{}
 
-// standing is where an agent has got to.
-type standing struct {
+// situation is where an agent has got to.
+type situation struct {
 	Agent string `json:"agent"`
 	Dir   string `json:"dir"`
 	Store string `json:"store,omitempty"` // a shared one's URL, without its password
@@ -48,9 +48,9 @@ func (status) about() About {
 	return reading(Stream, "status", "Show open runs, counts, and what is uncommitted or unpushed", "")
 }
 
-func (status) do(ctx context.Context, c *call) (s standing, err error) {
+func (status) do(ctx context.Context, c *call) (s situation, err error) {
 	g := c.graph
-	s = standing{
+	s = situation{
 		Events: g.Events(), Version: g.Version(), OpenRuns: slices.AppendSeq([]fold.Run{}, g.OpenRuns()), LastRun: lastFinished(g),
 		Approvals: []ledger.ID{}, writable: c.Log == "" && c.scope.At == "",
 	}
@@ -99,10 +99,10 @@ func (c *call) sharedStore() *pgstore.Store {
 	return store
 }
 
-func (status) print(out *screen.Screen, s standing) { s.printWith(out, nil) }
+func (status) print(out *screen.Screen, s situation) { s.printWith(out, nil) }
 
 // printWith prints a status, with more rows after the agent's own.
-func (s standing) printWith(out *screen.Screen, more [][]string) {
+func (s situation) printWith(out *screen.Screen, more [][]string) {
 	var rows [][]string
 	row := func(name, value string) { rows = append(rows, []string{name, value}) }
 	if s.Agent != "" {

@@ -140,8 +140,8 @@ func (v *view) listsOf(r *report.Report) (lists, groups map[string]list) {
 	}
 	groups = map[string]list{}
 	lists = map[string]list{
-		"waiting": listOf(r.Waiting, v.waitingRow), "reverted": listOf(r.Reverted, v.settledRow), "promoted": listOf(r.Promoted, v.settledRow),
-		"regressions": listOf(r.Regressions, v.regressionRow), "learned": listOf(r.Learned, factRow),
+		"waiting": listOf(r.Waiting, v.waitingRow), "reverted": listOf(r.Reverted, v.patchRow), "promoted": listOf(r.Promoted, v.patchRow),
+		"undecided": listOf(r.Undecided, v.patchRow), "regressions": listOf(r.Regressions, v.regressionRow), "learned": listOf(r.Learned, factRow),
 	}
 	group := func(name string, clusters []report.Cluster, size func(report.Cluster) string) {
 		rows := make([]row, len(clusters))
@@ -160,10 +160,10 @@ func (v *view) listsOf(r *report.Report) (lists, groups map[string]list) {
 	return lists, groups
 }
 
-// settledRow is dated by when its patch got its status.
-func (v *view) settledRow(item report.Item) row {
+// patchRow is dated by when its patch got its status.
+func (v *view) patchRow(item report.Item) row {
 	r := v.rowOf(item.ID)
-	r.Origin.TimeMS, r.Details = item.TimeMS, nil
+	r.Origin.TimeMS, r.Reason, r.Details = item.TimeMS, item.Reason, nil
 	return r
 }
 

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/foldlog/foldlog/fold"
-	"github.com/foldlog/foldlog/internal/conditions"
 	"github.com/foldlog/foldlog/internal/plain"
 	"github.com/foldlog/foldlog/internal/standing"
 	"github.com/foldlog/foldlog/lineage"
@@ -25,11 +24,6 @@ type verdict struct {
 	UndoneBy fold.ID `json:"undone_by,omitempty"`
 }
 
-// deciding gives the status of the decision that agrees with each status of what was decided on.
-var deciding = map[fold.Status]fold.Status{
-	fold.Promoted: fold.Approved, fold.Approved: fold.Approved, "Used": fold.Approved, fold.Rejected: fold.Rejected, lineage.Reverted: fold.Rejected,
-}
-
 func verdictOn(g *fold.Graph, node fold.Node, limit int) (found verdict) {
 	if node.Kind != fold.KindPatch && node.Kind != fold.KindApproval {
 		return found
@@ -37,15 +31,11 @@ func verdictOn(g *fold.Graph, node fold.Node, limit int) (found verdict) {
 	found.Reason = plain.Clip(standing.Reason(g, node), limit)
 	revert, reverted := standing.RevertOf(g, node)
 	found.UndoneBy = revert.By
-	decisions := conditions.Judges(g, node.ID, fold.KindDecision)
-	if len(decisions) == 0 || decisions[0].Status() != deciding[lineage.StatusOf(node)] {
-		return found
-	}
-	verb := decisions[0].Status()
+	decision, _ := standing.Decision(g, node)
+	verb, who := decision.Status(), standing.Decider(decision)
 	if reverted {
 		verb = lineage.Reverted
 	}
-	who := strings.Trim(decisions[0].Text("decided_by", "kind")+":"+decisions[0].Text("decided_by", "id"), ":")
 	if who != "" {
 		found.By = strings.ToLower(string(verb)) + " by " + plain.Clip(who, titleLimit)
 	}

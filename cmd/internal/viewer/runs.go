@@ -10,6 +10,7 @@ import (
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/plain"
+	"github.com/foldlog/foldlog/internal/standing"
 	"github.com/foldlog/foldlog/lineage"
 )
 
@@ -43,8 +44,7 @@ func stopsOf(g *fold.Graph, last *view) (stops []stop) {
 
 // stopAfter returns the first stop that includes an event.
 func (v *view) stopAfter(seq int) int {
-	stops := v.stops
-	return sort.Search(len(stops), func(i int) bool { return stops[i].seq >= seq })
+	return sort.Search(len(v.stops), func(i int) bool { return v.stops[i].seq >= seq })
 }
 
 // stopOf returns the stop of a run. An open run, or none, gives the present.
@@ -60,8 +60,8 @@ func (v *view) stopOf(id fold.ID) (int, error) {
 }
 
 func (v *view) graphAt(stop int) *fold.Graph {
-	if stops := v.stops; stop < len(stops) {
-		return v.g.Through(stops[stop].seq)
+	if stop < len(v.stops) {
+		return v.g.Through(v.stops[stop].seq)
 	}
 	return v.g
 }
@@ -115,15 +115,17 @@ func (v *view) runRow(run fold.Run, stop int) runRow {
 func (v *view) result(run fold.Run) string {
 	var promoted, rejected bool
 	for id := range v.g.Made(run.ID) {
-		if kind, _ := v.g.Kind(id); kind == fold.KindPatch {
-			patch, _ := v.g.Node(id)
-			promoted, rejected = promoted || patch.Status() == fold.Promoted, rejected || patch.Status() == fold.Rejected || lineage.StatusOf(patch) == lineage.Reverted
+		kind, _ := v.g.Kind(id)
+		if kind != fold.KindPatch {
+			continue
 		}
+		patch, _ := v.g.Node(id)
+		status := lineage.StatusOf(patch)
+		promoted = promoted || status == fold.Promoted
+		rejected = rejected || status == lineage.Reverted || status == fold.Rejected && !standing.IsDiscarded(v.g, patch)
 	}
 	word := strings.ToLower(strings.TrimSpace(run.Outcome))
-	if end := strings.IndexFunc(word, func(r rune) bool { return !unicode.IsLetter(r) }); end >= 0 {
-		word = word[:end]
-	}
+	word = strings.TrimSuffix(word, strings.TrimLeftFunc(word, unicode.IsLetter))
 	switch {
 	case promoted && rejected:
 		return "mixed"

@@ -31,7 +31,7 @@ type keptHeader struct {
 	Sizes [8]uint64
 }
 
-func (c *checkpoint) keptPath() string { return filepath.Join(c.dir, "digest") }
+func (c *checkpoint) keptPath() string { return filepath.Join(c.dir, "summary") }
 
 // Kept returns what was last kept, if it is whole and usable accepts it.
 func (ix *Index) Kept(usable func(KeptOf) bool) (Kept, bool) {

@@ -18,12 +18,12 @@ const FIRST_ROWS = 4;
  * @returns {Promise<HTMLElement>}
  */
 export async function reportBoxes(context, period, account) {
-  const [reverted, regressions, recurring, rejections, promoted, learned] = await Promise.all([
+  const [reverted, regressions, recurring, rejections, promoted, undecided, learned] = await Promise.all([
     ["reverted", "Reverted"], ["regressions", "Scores that got worse"], ["recurring", "Failures that recur", "group"],
-    ["rejections", "Rejected, by reason", "reason"], ["promoted", "Promoted"], ["learned", "Learned"],
+    ["rejections", "Rejected, by reason", "reason"], ["promoted", "Promoted"], ["undecided", "Neither promoted nor rejected"], ["learned", "Learned"],
   ].map(([name, title, noun]) => listBox(context, period, name, title, noun)));
   const scores = scoresBox(context, account);
-  const columns = [[reverted, regressions, recurring, rejections], [promoted, learned]].map((boxes) => boxes.filter(Boolean));
+  const columns = [[reverted, regressions, recurring, rejections], [promoted, undecided, learned]].map((boxes) => boxes.filter(Boolean));
   columns[columns[0].length > columns[1].length ? 1 : 0].push(scores);
   const filled = columns.filter((boxes) => boxes.some(Boolean));
   return h("div", { class: "halves" }, filled.map((boxes) => h("div", { class: "column" }, boxes)));

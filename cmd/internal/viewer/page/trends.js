@@ -22,14 +22,13 @@ export function figures({ stats, failures, cost, days }) {
   const unsettled = sum(stats.patches) - Promoted - Rejected - stats.reverted;
   const settled = [`${number(Promoted)} promoted`, `${number(Rejected)} rejected`, stats.reverted > 0 && `${number(stats.reverted)} reverted`, unsettled > 0 && `${number(unsettled)} other`];
   const priced = calls === 0 ? "no model calls are recorded" : count(calls, "model call") + (unpriced > 0 ? `${unpriced === calls ? "" : ", " + number(unpriced)} without a price` : "");
-  // Nothing promotes a coding agent's patches, so a rate would say that all of them failed.
-  const unjudged = Promoted + stats.reverted === 0 && unsettled > Rejected;
-  const [patches, share] = unjudged ? ["Patches", number(sum(stats.patches))] : ["Patches promoted", percent(stats.promotion_rate)];
+  const tokens = stats.usage.input_tokens + stats.usage.output_tokens;
+  const [patches, share] = stats.promotion_rate === null ? ["Patches", number(sum(stats.patches))] : ["Patches promoted", percent(stats.promotion_rate)];
   return h("div", { class: "figures" },
     figureBox("Runs", number(stats.runs), `${stats.open_runs ? number(stats.open_runs) : "none"} open, ${count(failures, "failure")}`, stats.runs > 0 && "run"),
     figureBox(patches, share, settled.filter(Boolean).join(", "), sum(stats.patches) > 0 && "patch", promotionChart(stats.trend)),
     figureBox("Evals passed", percent(stats.eval_pass_rate), `${number(Passed)} passed, ${number(Failed + errors)} did not`, sum(stats.evals) > 0 && "eval"),
-    figureBox("Cost", cost, priced, calls > 0 && "model_call", usageChart(days)));
+    figureBox("Cost", cost, tokens > 0 ? `${priced}; ${count(tokens, "token")}` : priced, calls > 0 && "model_call", usageChart(days)));
 }
 
 /**

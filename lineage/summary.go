@@ -5,12 +5,13 @@ import (
 	"slices"
 
 	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/internal/standing"
 	"github.com/foldlog/foldlog/internal/survey"
 )
 
-// digest is all that track records and scores need of some work: a few numbers for each
+// summary is all that track records and scores need of some work: a few numbers for each
 // patch, eval and model call that is not withdrawn, oldest first.
-type digest struct {
+type summary struct {
 	patches []patchRow
 	evals   []evalRow
 	calls   []callRow
@@ -18,14 +19,15 @@ type digest struct {
 }
 
 // Rows are stored as they lie in memory, so they hold no pointers. A change to
-// them, or to how they are worked out, needs a new digestVersion.
+// them, or to how they are worked out, needs a new summaryVersion.
 type (
 	patchRow struct {
 		ref    survey.Ref
 		status word
-		// supersedes says that it may undo another. That depends on the other, so it is not kept.
+		// supersedes says that it may undo another patch. Only that other patch can say whether it does.
 		supersedes bool
-		_          [3]byte
+		discarded  bool // see [standing.IsDiscarded]
+		_          [2]byte
 	}
 	evalRow struct {
 		score      float64
@@ -45,15 +47,15 @@ type (
 	}
 )
 
-// digestOf makes the digest of some nodes, which come newest first.
-func digestOf(s *scan, nodes iter.Seq[survey.Node]) *digest {
-	d := &digest{words: new(lexicon)}
+// summaryOf makes the summary of some nodes, which come newest first.
+func summaryOf(s *scan, nodes iter.Seq[survey.Node]) *summary {
+	d := &summary{words: new(lexicon)}
 	d.extend(s, nodes)
 	return d
 }
 
-// extend adds nodes that are newer than all that the digest has. They come newest first.
-func (d *digest) extend(s *scan, nodes iter.Seq[survey.Node]) {
+// extend adds nodes that are newer than all that the summary has. They come newest first.
+func (d *summary) extend(s *scan, nodes iter.Seq[survey.Node]) {
 	patches, evals, calls := len(d.patches), len(d.evals), len(d.calls)
 	for node := range nodes {
 		switch {
@@ -71,12 +73,18 @@ func (d *digest) extend(s *scan, nodes iter.Seq[survey.Node]) {
 	slices.Reverse(d.calls[calls:])
 }
 
-func (d *digest) patchRow(s *scan, patch survey.Node) patchRow {
+func (d *summary) patchRow(s *scan, patch survey.Node) patchRow {
 	supersedes := slices.ContainsFunc(s.out(patch.Ref), func(edge survey.Edge) bool { return edge.Rel == s.supersedes })
-	return patchRow{ref: patch.Ref, status: d.words.add(string(s.status(patch))), supersedes: supersedes}
+	row := patchRow{ref: patch.Ref, status: d.words.add(string(s.status(patch))), supersedes: supersedes}
+	if patch.Status == string(fold.Rejected) {
+		node := s.with(patch, "status", "metadata")
+		node.ID = s.id(patch.Ref)
+		row.discarded = standing.IsDiscarded(s.g, node)
+	}
+	return row
 }
 
-func (d *digest) evalRow(s *scan, eval survey.Node) evalRow {
+func (d *summary) evalRow(s *scan, eval survey.Node) evalRow {
 	patch := s.Node(s.testedBy(eval.Ref))
 	row := evalRow{ref: eval.Ref, patch: patch.Ref, status: d.words.add(eval.Status)}
 	if eval.Stale || eval.Status == string(fold.Superseded) || patch.Tombstoned || patch.Status == string(fold.Rejected) {
@@ -89,7 +97,7 @@ func (d *digest) evalRow(s *scan, eval survey.Node) evalRow {
 	return row
 }
 
-func (d *digest) callRow(s *scan, node survey.Node) callRow {
+func (d *summary) callRow(s *scan, node survey.Node) callRow {
 	call := s.with(node, "metadata", "model")
 	u := call.Usage()
 	row := callRow{u.InputTokens, u.OutputTokens, u.CacheReadTokens, u.CacheWriteTokens, -1, node.Ref, d.words.add(call.Text("model"))}
@@ -99,16 +107,16 @@ func (d *digest) callRow(s *scan, node survey.Node) callRow {
 	return row
 }
 
-// keepAfter is the fewest new events that are worth storing the digest again.
+// keepAfter is the fewest new events that are worth storing the summary again.
 const keepAfter = 1000
 
-// wholeDigest returns the digest of a whole graph. It starts from the one that
+// wholeSummary returns the summary of a whole graph. It starts from the one that
 // is kept with the checkpoint, if there is one, and reads only what has changed since.
-func wholeDigest(s *scan) *digest {
-	kept, events := s.Kept(digestVersion)
-	d, ok := decodeDigest(kept)
+func wholeSummary(s *scan) *summary {
+	kept, events := s.Kept(summaryVersion)
+	d, ok := decodeSummary(kept)
 	if !ok {
-		d, events = &digest{words: new(lexicon)}, 0
+		d, events = &summary{words: new(lexicon)}, 0
 	}
 	ops := uint32(s.g.Prefix(events).Version())
 	if ok {
@@ -122,14 +130,14 @@ func wholeDigest(s *scan) *digest {
 		}
 	})
 	if s.g.Events()-events >= keepAfter {
-		s.Keep(digestVersion, d.encode)
+		s.Keep(summaryVersion, d.encode)
 	}
 	return d
 }
 
 // revise works out again the rows that rest on a changed node. It drops those of
 // nodes that were withdrawn, or created again after the first ops.
-func (d *digest) revise(s *scan, changed []bool, ops uint32) {
+func (d *summary) revise(s *scan, changed []bool, ops uint32) {
 	d.patches = revised(s, ops, d.patches, d.patchRow, func(r *patchRow) (survey.Ref, bool) { return r.ref, changed[r.ref] })
 	d.evals = revised(s, ops, d.evals, d.evalRow, func(r *evalRow) (survey.Ref, bool) { return r.ref, changed[r.ref] || changed[r.patch] })
 	d.calls = revised(s, ops, d.calls, d.callRow, func(r *callRow) (survey.Ref, bool) { return r.ref, changed[r.ref] })

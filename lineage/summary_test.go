@@ -130,13 +130,13 @@ func answers(t *testing.T, g *fold.Graph) string {
 	return string(text)
 }
 
-func TestTheDigestChangesNoAnswer(t *testing.T) {
+func TestTheSummaryChangesNoAnswer(t *testing.T) {
 	for seed := range uint64(2) {
 		l := newBusyLog(t, seed)
 		for _, events := range []int{1200, 1, 300, 800, 40} {
 			g, full := l.grow(events), l.graph(t)
 			require.Equal(t, answers(t, full), answers(t, g), "seed %d, %d events", seed, l.events)
-			require.FileExists(t, l.path("digest"))
+			require.FileExists(t, l.path("summary"))
 			past := l.events - l.IntN(500)
 			require.Equal(t, answers(t, full.Prefix(past)), answers(t, g.Prefix(past)), "seed %d, at %d", seed, past)
 		}
@@ -203,38 +203,38 @@ func TestCountsAgreeWithTheNodes(t *testing.T) {
 	}
 }
 
-func TestDigest(t *testing.T) {
+func TestSummary(t *testing.T) {
 	kept := func(t *testing.T) (*busyLog, lineage.TrackRecord, []byte) {
 		l := newBusyLog(t, 1)
 		record := stats(t, l.grow(1100), "")
-		file, err := os.ReadFile(l.path("digest"))
+		file, err := os.ReadFile(l.path("summary"))
 		require.NoError(t, err)
 		return l, record, file
 	}
-	// When this fails, raise digestVersion, or else an older digest would be misread. Then pin the new file.
+	// When this fails, raise summaryVersion, or else an older summary would be misread. Then pin the new file.
 	t.Run("has the version of its layout", func(t *testing.T) {
 		_, _, file := kept(t)
 		if file[0] == 'f' {
 			t.Skip("the pinned bytes are little-endian")
 		}
 		const version = 8 // where it lies, after that of the layers
-		assert.Equal(t, "version 1, ad76e298106b9c80", fmt.Sprintf("version %d, %016x", file[version], xxhash.Sum64(file[version:len(file)-8])))
+		assert.Equal(t, "version 2, de79e27bb41c23db", fmt.Sprintf("version %d, %016x", file[version], xxhash.Sum64(file[version:len(file)-8])))
 	})
 	t.Run("is used, and mended if it is damaged", func(t *testing.T) {
 		l, want, good := kept(t)
-		before, _ := os.Stat(l.path("digest"))
-		require.NoError(t, os.Chtimes(l.path("digest"), time.Time{}, before.ModTime().Add(-time.Hour)))
+		before, _ := os.Stat(l.path("summary"))
+		require.NoError(t, os.Chtimes(l.path("summary"), time.Time{}, before.ModTime().Add(-time.Hour)))
 		stats(t, l.grow(0), "")
-		after, _ := os.Stat(l.path("digest"))
+		after, _ := os.Stat(l.path("summary"))
 		assert.True(t, after.ModTime().Before(before.ModTime()), "it was made again")
 
 		for at := 0; at < len(good); at += 1 + at {
 			flipped := slices.Clone(good)
 			flipped[at] ^= 0x40
 			for _, bad := range [][]byte{flipped, good[:at]} {
-				require.NoError(t, os.WriteFile(l.path("digest"), bad, 0o666))
+				require.NoError(t, os.WriteFile(l.path("summary"), bad, 0o666))
 				require.Equal(t, want, stats(t, l.grow(0), ""))
-				mended, _ := os.ReadFile(l.path("digest"))
+				mended, _ := os.ReadFile(l.path("summary"))
 				require.True(t, slices.Equal(good, mended))
 			}
 		}
@@ -243,7 +243,7 @@ func TestDigest(t *testing.T) {
 		_, _, foreign := kept(t)
 		l := newBusyLog(t, 2)
 		g := l.grow(1200)
-		require.NoError(t, os.WriteFile(l.path("digest"), foreign, 0o666))
+		require.NoError(t, os.WriteFile(l.path("summary"), foreign, 0o666))
 		assert.Equal(t, stats(t, l.graph(t), ""), stats(t, g, ""))
 	})
 	t.Run("is not put back by a graph that has outlived its checkpoint", func(t *testing.T) {
@@ -254,7 +254,7 @@ func TestDigest(t *testing.T) {
 		assert.NoDirExists(t, l.path(""))
 		l.grow(0)
 		stats(t, old, "")
-		assert.NoFileExists(t, l.path("digest"))
+		assert.NoFileExists(t, l.path("summary"))
 	})
 	t.Run("is made right over a damaged checkpoint", func(t *testing.T) {
 		l, want, _ := kept(t)
@@ -263,7 +263,7 @@ func TestDigest(t *testing.T) {
 		for at := 5000; at < len(good); at += 3 * 4096 {
 			bad := slices.Clone(good)
 			bad[at] ^= 1
-			require.NoError(t, os.RemoveAll(l.path("digest")))
+			require.NoError(t, os.RemoveAll(l.path("summary")))
 			require.NoError(t, os.WriteFile(l.path("layer-0"), bad, 0o666))
 			require.Equal(t, want, stats(t, l.grow(0), ""))
 		}

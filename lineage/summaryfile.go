@@ -4,20 +4,20 @@ import (
 	"unsafe"
 )
 
-// digestVersion changes whenever the rows of a digest, or what they are worked out from, change.
-const digestVersion = 1
+// summaryVersion changes whenever the rows of a summary, or what they are worked out from, change.
+const summaryVersion = 2
 
-// encode returns the digest's lists, each as it lies in memory.
-func (d *digest) encode() [][]byte {
+// encode returns the summary's lists, each as it lies in memory.
+func (d *summary) encode() [][]byte {
 	return [][]byte{bytesOf(d.patches), bytesOf(d.evals), bytesOf(d.calls), bytesOf(d.words.ends), bytesOf(d.words.slots), d.words.text}
 }
 
-// decodeDigest reverses encode, and takes over the memory of the parts.
-func decodeDigest(parts [][]byte) (*digest, bool) {
+// decodeSummary reverses encode, and takes over the memory of the parts.
+func decodeSummary(parts [][]byte) (*summary, bool) {
 	if len(parts) != 6 {
 		return nil, false
 	}
-	return &digest{
+	return &summary{
 		patches: listOf[patchRow](parts[0]), evals: listOf[evalRow](parts[1]), calls: listOf[callRow](parts[2]),
 		words: &lexicon{ends: listOf[uint32](parts[3]), slots: listOf[word](parts[4]), text: parts[5]},
 	}, true
