@@ -26,10 +26,13 @@ type claim struct {
 	names   []string
 	// openers start a sentence, so their capital does not tell whether they are names.
 	openers []string
+	// bare stand with no article where a name can: first, or after a word such as "with". Many tools are named in lower case.
+	bare []string
 }
 
 func (s *Splitter) claim(text string) claim {
 	c := claim{has: map[string]bool{}, telling: map[string]int{}}
+	previous := ""
 	for w := range s.Split(text) {
 		spelling, before := text[w.Start:w.End], text[:w.Start]
 		lower := strings.ReplaceAll(Fold(spelling), "’", "'")
@@ -60,7 +63,10 @@ func (s *Splitter) claim(text string) claim {
 			}
 		case capital && (!w.Stop || len(spelling) == 1) || isInIdentifier(before, text[w.End:]):
 			c.names = append(c.names, w.Term)
+		case !w.Stop && (opensSentence(before) || slices.Contains(beforeNames, previous)):
+			c.bare = append(c.bare, w.Term)
 		}
+		previous = w.Term
 	}
 	return c
 }
@@ -91,9 +97,14 @@ func isInIdentifier(before, after string) bool {
 	return len(after) > 1 && strings.ContainsAny(after[:1], "/_.") && classOf(rune(after[1])) == letter
 }
 
-// namesAnother reports whether c has a name that the other lacks, or both open with a word that the other lacks.
+// beforeNames are the terms after which a word with no article is likely a name.
+var beforeNames = strings.Fields("with to from on in at by for via of is use prefer ask")
+
+// namesAnother reports whether c has a name that the other lacks, or each has what may be a name and the other lacks it.
 func (c claim) namesAnother(other claim) bool {
-	return other.lacksAny(c.names) || other.lacksAny(c.openers) && (c.lacksAny(other.openers) || c.lacksAny(other.order))
+	return other.lacksAny(c.names) ||
+		other.lacksAny(c.openers) && c.lacksAny(other.order) ||
+		other.lacksAny(c.bare) && c.lacksAny(other.bare)
 }
 
 func (c claim) lacksAny(terms []string) bool {
@@ -151,7 +162,7 @@ func isReversed(a, b []string) bool {
 	return false
 }
 
-var negations = strings.Fields(`not no never cannot none nor neither nothing nobody without dont cant wont
+var negations = strings.Fields(`not no never cannot none nor neither nothing nobody without dont cant wont rarely seldom hardly
 	nicht kein keine keinen nie pas jamais non nunca não niet geen inte ikke не нет ни никогда нельзя لا ليس لم לא אין
 	不 没 沒 无 無 未 别 非 勿 ない ませ 않 안 못 없`)
 
@@ -178,7 +189,7 @@ var tellingWords = sync.OnceValue(func() map[string]bool {
 var opposites = sync.OnceValue(func() map[string][]string {
 	contraries := map[string][]string{}
 	for group := range strings.SplitSeq(`
-		on off, up down, over under, above below, in out, to from, more less fewer, most least, all some, always sometimes rarely,
+		on off, up down, over under, above below, in out, to from, more less fewer, most least, all some, always sometimes,
 		min max, minimum maximum, high low, higher lower, fast slow, faster slower, early late, earlier later, old new, left right,
 		true false, must may, enable disable, allow deny, allow forbid, allow block, accept reject, include exclude, increase decrease,
 		add remove, start stop, open close, pass fail, succeed fail, read write, import export, input output, upload download,
