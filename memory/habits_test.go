@@ -42,6 +42,16 @@ func TestAFactExpires(t *testing.T) {
 	assert.Equal(t, []any{id, memory.Live, []string{"work"}}, []any{renewed.Supersedes, renewed.Status, renewed.Tags})
 }
 
+func TestMergeKeepsABodyThatIsOnlyPartOfASentence(t *testing.T) {
+	a := inRepo(t)
+	a.set(memory.EntityChange{Name: "db", Body: new("never safe to restart")})
+	a.set(memory.EntityChange{Name: "pg", Body: new("safe to restart")})
+	a.set(memory.EntityChange{Name: "sql", Body: new("safe to restart")})
+	a.id(a.MergeEntities(t.Context(), "pg", "db"))
+	a.id(a.MergeEntities(t.Context(), "sql", "db"))
+	assert.Equal(t, "never safe to restart\n\nsafe to restart", a.entity("db").Body)
+}
+
 func TestMergeJoinsTwoEntities(t *testing.T) {
 	a, ctx := inRepo(t), t.Context()
 	old := a.set(memory.EntityChange{Name: "pgsql", Label: "The Elephant", Type: "tool", Aliases: []string{"pg"}, Body: new("Runs on db1."),

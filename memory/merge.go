@@ -58,7 +58,8 @@ func (x *index) requireOneEntity(name string) (*line, error) {
 
 // absorb adds what another entity or relation says. It returns the fields in which the two disagree.
 func (l *line) absorb(other *line) (lost []string) {
-	if !strings.Contains(l.Text, other.Text) {
+	// Only whole lines count as said already: "never safe to restart" does not say "safe to restart".
+	if other.Text != "" && !strings.Contains("\n"+l.Text+"\n", "\n"+other.Text+"\n") {
 		l.Text = tidy(l.Text + "\n\n" + other.Text)
 	}
 	l.sources, l.Tags = distinct(slices.Concat(l.sources, other.sources)), distinct(slices.Concat(l.Tags, other.Tags))
