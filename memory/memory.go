@@ -33,7 +33,7 @@ type Memory struct {
 }
 
 // indexVersion changes whenever the same lines would be indexed or stored differently.
-const indexVersion = "4"
+const indexVersion = "5"
 
 // Open returns the memory of a ledger, and has each run that the ledger
 // finishes bring memory/active_memory.md up to date. It reads nothing until it is used.

@@ -22,8 +22,9 @@ type NodeHit struct {
 	Origin  fold.Origin `json:"origin"`
 }
 
+// The texts are not stored, since the graph has them.
 const nodesSchema = fulltext.Schema + `
-CREATE TABLE nodes(row INTEGER PRIMARY KEY, id TEXT UNIQUE, kind TEXT, tombstoned INTEGER, title TEXT, text TEXT);`
+CREATE TABLE nodes(row INTEGER PRIMARY KEY, id TEXT UNIQUE, kind TEXT, tombstoned INTEGER);`
 
 // nodesProgress names the prefix of the log that the index of nodes has.
 type nodesProgress struct {
@@ -84,9 +85,13 @@ func (m *Memory) indexNodes(ctx context.Context, db *cache.DB, g, now *fold.Grap
 		p = nodesProgress{}
 	}
 	corpus, start := fulltext.Open(db, &p.Size, m.languages()), p.Events
+	var ids names
+	if start == 0 {
+		ids = names{}
+	}
 	for {
 		m.ledger.Progress(indexingNodes, int64(p.Events), int64(g.Events()))
-		if err := p.advance(ctx, corpus, g.Prefix(p.Events+min(max(fewestEvents, p.Events-start), mostEvents))); err != nil {
+		if err := p.advance(ctx, corpus, ids, g.Prefix(p.Events+min(max(fewestEvents, p.Events-start), mostEvents))); err != nil {
 			return err
 		}
 		if p.Events == g.Events() {
@@ -98,7 +103,7 @@ func (m *Memory) indexNodes(ctx context.Context, db *cache.DB, g, now *fold.Grap
 }
 
 // advance indexes the nodes that a graph has changed since p.
-func (p *nodesProgress) advance(ctx context.Context, corpus *fulltext.Corpus, g *fold.Graph) error {
+func (p *nodesProgress) advance(ctx context.Context, corpus *fulltext.Corpus, ids names, g *fold.Graph) error {
 	db, before := corpus.DB, g.Prefix(p.Events)
 	touched, _ := g.Touched(p.Events)
 	for _, id := range touched {
@@ -110,14 +115,20 @@ func (p *nodesProgress) advance(ctx context.Context, corpus *fulltext.Corpus, g 
 			continue
 		}
 		d := nodeDoc(node)
-		was, indexed := before.Node(id)
+		var was fold.Node
+		indexed := false
+		if !ids.add(string(id)) {
+			was, indexed = before.Node(id)
+		}
 		if !indexed {
 			p.Rows++ // as SQLite numbers the rows, since none is ever deleted
-			db.Insert("INSERT OR FAIL INTO nodes(id, kind, tombstoned, title, text) VALUES %s", string(id), kindKey(node.Kind), node.Tombstoned, d.Title, d.Text)
+			db.Insert("INSERT OR FAIL INTO nodes(id, kind, tombstoned) VALUES %s", string(id), kindKey(node.Kind), node.Tombstoned)
 			corpus.Add(p.Rows, d)
 			continue
 		}
-		db.Queue("UPDATE OR FAIL nodes SET kind = ?, tombstoned = ?, title = ?, text = ? WHERE id = ?", kindKey(node.Kind), node.Tombstoned, d.Title, d.Text, string(id))
+		if was.Kind != node.Kind || was.Tombstoned != node.Tombstoned {
+			db.Exec("UPDATE OR FAIL nodes SET kind = ?, tombstoned = ? WHERE id = ?", kindKey(node.Kind), node.Tombstoned, string(id))
+		}
 		if old := nodeDoc(was); old != d {
 			row := cache.One[int64](db, "SELECT row FROM nodes WHERE id = ?", string(id))
 			corpus.Remove(row, old)
@@ -127,13 +138,6 @@ func (p *nodesProgress) advance(ctx context.Context, corpus *fulltext.Corpus, g 
 	corpus.Flush()
 	p.Events, p.Checksum = g.Events(), g.Checksum()
 	return cmp.Or(g.Err(), db.Err())
-}
-
-func storedNode(db *cache.DB, row int64) (d fulltext.Doc) {
-	for scan := range db.Rows("SELECT title, text FROM nodes WHERE row = ?", row) {
-		scan(&d.Title, &d.Text)
-	}
-	return d
 }
 
 func findNodes(corpus *fulltext.Corpus, g *fold.Graph, q Query) []NodeHit {
@@ -147,13 +151,19 @@ func findNodes(corpus *fulltext.Corpus, g *fold.Graph, q Query) []NodeHit {
 func findWhere(corpus *fulltext.Corpus, g *fold.Graph, q Query, where string, args ...any) []NodeHit {
 	c, db := condition{"(? OR NOT tombstoned)", []any{q.All}}, corpus.DB
 	c.and(where, args...)
-	hits := []NodeHit{}
-	scope := fulltext.Scope{Table: "nodes", Where: c.sql, Args: c.args, Load: func(row int64) fulltext.Doc { return storedNode(db, row) }}
-	for _, match := range corpus.Find(fulltext.Question{Text: q.Text}, q.Top, scope) {
-		if node, ok := g.Node(fold.ID(cache.One[string](db, "SELECT id FROM nodes WHERE row = ?", match.Row))); ok {
-			origin, _ := g.Origin(node.ID)
-			hits = append(hits, NodeHit{node.ID, node.Kind, node.Status(), node.Title(), match.Score, match.Snippet, origin})
+	nodeAt := func(row int64) fold.Node {
+		node, ok := g.Node(fold.ID(cache.One[string](db, "SELECT id FROM nodes WHERE row = ?", row)))
+		if !ok {
+			db.Fail(cmp.Or(g.Err(), cache.ErrCorrupt))
 		}
+		return node
+	}
+	hits := []NodeHit{}
+	scope := fulltext.Scope{Table: "nodes", Where: c.sql, Args: c.args, Load: func(row int64) fulltext.Doc { return nodeDoc(nodeAt(row)) }}
+	for _, match := range corpus.Find(fulltext.Question{Text: q.Text}, q.Top, scope) {
+		node := nodeAt(match.Row)
+		origin, _ := g.Origin(node.ID)
+		hits = append(hits, NodeHit{node.ID, node.Kind, node.Status(), node.Title(), match.Score, match.Snippet, origin})
 	}
 	return hits
 }
