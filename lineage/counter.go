@@ -19,7 +19,7 @@ func (t *workload) addRun(run survey.Run) {
 	}
 }
 
-// split deals the work out to groups. Each has words of its own, so that it does not pay for those of the others.
+// split deals the work out to groups. Each gets its own lexicon, since finding its series of scores takes time for every word.
 func (t *workload) split(s *scan, work *Work, keysOf grouping) map[string]*workload {
 	groups := map[string]*workload{}
 	into := func(node survey.Node, add func(group *workload)) {
@@ -102,12 +102,12 @@ func (t *workload) record(s *scan, prices Prices, span Span) TrackRecord {
 
 func countStatuses[Row any](w *lexicon, rows []Row, statusOf func(*Row) word) map[fold.Status]int {
 	counts := map[fold.Status]int{}
-	for i := 0; i < len(rows); { // most rows have the status of the one before
-		first, status := i, statusOf(&rows[i])
-		for i++; i < len(rows) && statusOf(&rows[i]) == status; {
-			i++
+	for start, end := 0, 0; start < len(rows); start = end { // in stretches, as most rows have the status of the one before
+		status := statusOf(&rows[start])
+		for end < len(rows) && statusOf(&rows[end]) == status {
+			end++
 		}
-		counts[fold.Status(w.get(status))] += i - first
+		counts[fold.Status(w.get(status))] += end - start
 	}
 	return counts
 }

@@ -8,10 +8,10 @@ import (
 	"github.com/foldlog/foldlog/internal/survey"
 )
 
-// rootLinks is [walker.links] for the root of a story. A hub's neighbours are mostly only counted. So of
-// those that are counted alike, only the oldest and the newest few become links, and the oldest stands for the rest.
+// rootLinks is [walker.links] for the root of a story. Most of a hub's neighbours are only counted, so it does not load them.
+// Among those with one relation, kind and status, only the newest few become links, and the oldest, which carries the count of the rest.
 func (w *walker) rootLinks(r *Report) []link {
-	if w.opts.All || r.Run != nil && r.Run.ID == r.Root.ID { // a run's story looks at where each was made
+	if w.opts.All || r.isRun() { // a run's story looks at where each was made
 		return w.links(r.Root, w.g.In(r.Root.ID), true)
 	}
 	s := scanOf(w.g)
@@ -42,7 +42,7 @@ func neighboursOf(s *scan, r *Report) (list []neighbour, likenesses int) {
 		rel, kind survey.Ref
 		status    fold.Status
 	}
-	// How these are told depends on more than the key.
+	// The wording of these relations depends on their props or their other end, so they are never counted together.
 	particular := [...]survey.Ref{s.supersedes, s.Find(fold.DependsOn), s.Find(fold.References)}
 	var ownRun survey.Ref
 	if r.Run != nil {
@@ -53,10 +53,10 @@ func neighboursOf(s *scan, r *Report) (list []neighbour, likenesses int) {
 		n := neighbour{Edge: edge}
 		if from.Kind != survey.Absent && from.Ref != ownRun && !slices.Contains(particular[:], edge.Rel) {
 			k := key{edge.Rel, from.Kind, s.status(from)}
-			if n.likeness = numbers[k]; n.likeness == 0 {
-				n.likeness = int32(len(numbers) + 1)
-				numbers[k] = n.likeness
+			if numbers[k] == 0 {
+				numbers[k] = int32(len(numbers) + 1)
 			}
+			n.likeness = numbers[k]
 		}
 		if len(list) == cap(list) { // append alone would copy a long list many times
 			list = slices.Grow(list, len(list))
@@ -67,7 +67,7 @@ func neighboursOf(s *scan, r *Report) (list []neighbour, likenesses int) {
 	return list, len(numbers)
 }
 
-// standIn is a relation that stands for some more of its likeness.
+// standIn is a relation, and how many more of its likeness are left out in its favour.
 type standIn struct {
 	survey.Edge
 	unlisted int

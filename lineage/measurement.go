@@ -35,7 +35,7 @@ func measurementIn(props []byte) (m measurement) {
 }
 
 func (m measurement) value() (score float64, known bool) {
-	if m.score == nil || string(m.score) == "null" { // which spares the making of an error
+	if m.score == nil || string(m.score) == "null" { // the usual case, in which ParseFloat would allocate an error
 		return 0, false
 	}
 	score, err := strconv.ParseFloat(string(m.score), 64)

@@ -111,8 +111,8 @@ func (o *outline) introduce(r *Report) {
 		o.add(prose, 0, "%s: %s", plain.Line(string(r.brief.Status)), o.once(reason))
 	}
 	o.add(heading, 0, "Origin")
-	verb, isRun := "recorded", r.Run != nil && r.Run.ID == r.Root.ID
-	if isRun {
+	verb := "recorded"
+	if r.isRun() {
 		verb = "started"
 	}
 	if r.Origin.EventID == "" { // a fact has no event, and names no writer
@@ -124,7 +124,7 @@ func (o *outline) introduce(r *Report) {
 	case r.Run == nil:
 		o.add(item, 1, "outside any run")
 		return
-	case !isRun:
+	case !r.isRun():
 		o.add(item, 1, "in run %s: %s", plain.Line(string(r.Run.ID)), o.clip(r.Run.Task, titleLimit))
 	}
 	if r.Run.Finished == nil {

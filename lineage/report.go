@@ -33,6 +33,9 @@ type Report struct {
 	all   bool // text is not to be shortened
 }
 
+// isRun reports whether the story is that of a run.
+func (r *Report) isRun() bool { return r.Run != nil && r.Run.ID == r.Root.ID }
+
 // Section is one part of a story, such as its evidence.
 type Section struct {
 	Title string `json:"title"`
@@ -116,21 +119,22 @@ func (o Options) Why(g *fold.Graph, id fold.ID) (*Report, error) {
 		return nil, err
 	}
 	r := &Report{
-		Root: root, History: g.History(id), RelatedNodes: []fold.Node{}, all: o.All,
+		Root: root, Origin: origin, History: g.History(id), RelatedNodes: []fold.Node{}, all: o.All,
 		Incoming: []fold.Relation{}, Outgoing: slices.AppendSeq([]fold.Relation{}, g.Out(id)),
 	}
 	if !o.NoIncoming {
 		r.Incoming = slices.AppendSeq(r.Incoming, g.In(id))
 	}
-	r.Origin = origin
-	if run, ok := g.Run(id); ok {
-		r.Run = &run
-	} else if run, ok := g.Run(r.Origin.RunID); ok {
+	run, known := g.Run(id)
+	if !known {
+		run, known = g.Run(origin.RunID)
+	}
+	if known {
 		r.Run = &run
 	}
 	w := newWalker(g, o, root)
 	r.brief = w.describe(id)
-	if root.Kind == kindFact && root.Text("title") == "" && len(r.brief.Title) > titleLimit { // a text, and no heading
+	if root.Kind == kindFact && root.Text("title") == "" && len(r.brief.Title) > titleLimit { // too long for a heading, so it is told as prose
 		r.brief.Title, r.brief.Details = "", []string{r.brief.Title}
 	}
 	if !o.StoryOnly && !o.NoIncoming {

@@ -34,7 +34,7 @@ func scanOf(g *fold.Graph) *scan {
 
 func (s *scan) id(ref survey.Ref) fold.ID { return fold.ID(s.Text(ref)) }
 
-// often is Text for what is asked again and again, such as a kind or a goal.
+// often is Text with a cache, for the few names that are asked for again and again, such as kinds and goals.
 func (s *scan) often(ref survey.Ref) string {
 	text, known := s.texts[ref]
 	if !known {
@@ -93,15 +93,4 @@ func (s *scan) date(node survey.Node) int64 {
 		return standing.SettledIn(s.Graph, node, fold.Status(node.Status)).TimeMS
 	}
 	return s.Origin(node.Ref).TimeMS
-}
-
-// calls returns the summary of the model calls among some nodes, in their order.
-func (s *scan) calls(refs []survey.Ref) *summary {
-	return summaryOf(s, func(yield func(survey.Node) bool) {
-		for _, ref := range slices.Backward(refs) {
-			if node := s.Node(ref); node.Kind == s.modelCall && !yield(node) {
-				return
-			}
-		}
-	})
 }

@@ -83,7 +83,7 @@ func chainsOf(d *summary) *chains {
 	return c
 }
 
-// series yields each series, the last measured first. Its evals last until the next.
+// series yields each series, the last measured first. The list of its evals is reused for the next.
 func (c *chains) series(s *scan, span Span) iter.Seq[series] {
 	return func(yield func(series) bool) {
 		var whole *chains
@@ -116,8 +116,9 @@ func firstOfEachPatch(evals []evalRow) []evalRow {
 		return evals
 	}
 	seen := make(map[survey.Ref]bool, len(evals))
-	return slices.DeleteFunc(evals, func(eval evalRow) (again bool) {
-		again, seen[eval.patch] = seen[eval.patch], eval.patch != 0
+	return slices.DeleteFunc(evals, func(eval evalRow) bool {
+		again := seen[eval.patch]
+		seen[eval.patch] = eval.patch != 0
 		return again
 	})
 }

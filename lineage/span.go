@@ -26,7 +26,7 @@ type Work struct {
 	before int
 	// among has the only nodes that need reading. It is nil if all do.
 	among []survey.Ref
-	// forGoal says that among has the only runs too.
+	// forGoal says that among also lists the runs, so that no others count.
 	forGoal bool
 }
 
@@ -43,7 +43,8 @@ func WorkIn(g *fold.Graph, span Span) *Work {
 func (w *Work) runs(s *scan) iter.Seq[survey.Run] {
 	return func(yield func(survey.Run) bool) {
 		take := func(run survey.Run) bool {
-			return w.span != (Span{}) && !w.span.holds(s.EventAt(run.Seq).TimeMS) || yield(run)
+			outside := w.span != (Span{}) && !w.span.holds(s.EventAt(run.Seq).TimeMS)
+			return outside || yield(run)
 		}
 		if w.forGoal {
 			for _, ref := range w.among {
@@ -74,12 +75,14 @@ func (w *Work) Newest(kind string) iter.Seq[fold.Node] {
 	}
 }
 
-// summary returns that of the work.
+// summary returns the summary of the work. That of the whole history comes from the cache.
 func (w *Work) summary(s *scan) *summary {
 	if w.among == nil && w.span == (Span{}) {
 		return wholeSummary(s)
 	}
-	return summaryOf(s, w.newest(s, s.patch, s.eval, s.modelCall))
+	d := &summary{words: new(lexicon)}
+	d.extend(s, w.newest(s, s.patch, s.eval, s.modelCall))
+	return d
 }
 
 func (w *Work) newest(s *scan, kinds ...survey.Ref) iter.Seq[survey.Node] {

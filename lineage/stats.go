@@ -68,9 +68,8 @@ func Stats(g *fold.Graph, goal fold.ID) (TrackRecord, error) {
 func (o StatsOptions) Stats(g *fold.Graph) (TrackRecord, error) {
 	goals := GoalsIn(g)
 	s := goals.begin()
-	keysOf, err := groupingBy(o.By, goals)
-	if err != nil {
-		return TrackRecord{}, err
+	if !slices.Contains([]string{"", "goal", "model", "day"}, o.By) {
+		return TrackRecord{}, fmt.Errorf("%w grouping %.40q: use goal, model or day", eventlog.ErrInvalid, o.By)
 	}
 	work, err := o.work(goals)
 	if err != nil {
@@ -82,8 +81,13 @@ func (o StatsOptions) Stats(g *fold.Graph) (TrackRecord, error) {
 	}
 	t := whole.record(s, o.Prices, o.Span)
 	t.Goal = o.Goal
-	if o.By != "" {
-		t.Groups = o.groups(s, whole.split(s, work, keysOf))
+	switch o.By {
+	case "goal":
+		t.Groups = o.groups(s, whole.split(s, work, byGoal(goals)))
+	case "model":
+		t.Groups = o.groups(s, whole.split(s, work, byModel(s, &whole.summary)))
+	case "day":
+		t.Groups = o.groups(s, whole.split(s, work, byDay(s)))
 	}
 	return t, g.Err()
 }
@@ -115,20 +119,6 @@ func (o StatsOptions) groups(s *scan, workloads map[string]*workload) []Group {
 // grouping returns the keys of the groups that a node counts in. Of a run it is given only the Ref, and its Kind is Absent.
 type grouping func(survey.Node) []string
 
-func groupingBy(name string, goals *Goals) (grouping, error) {
-	switch name {
-	case "":
-		return nil, nil
-	case "goal":
-		return byGoal(goals), nil
-	case "model":
-		return byModel(goals.s), nil
-	case "day":
-		return byDay(goals.s), nil
-	}
-	return nil, fmt.Errorf("%w grouping %.40q: use goal, model or day", eventlog.ErrInvalid, name)
-}
-
 func byGoal(goals *Goals) grouping {
 	return func(node survey.Node) (keys []string) {
 		for _, goal := range goals.all(node.Ref) {
@@ -138,11 +128,22 @@ func byGoal(goals *Goals) grouping {
 	}
 }
 
-func byModel(s *scan) grouping {
+func byModel(s *scan, work *summary) grouping {
+	counted := make(map[survey.Ref]word, len(work.calls))
+	for _, call := range work.calls {
+		counted[call.ref] = call.model
+	}
+	modelOf := func(call survey.Node) string {
+		model, known := counted[call.Ref]
+		if known {
+			return work.words.get(model)
+		}
+		return s.with(call, "model").Text("model") // a call from outside the period
+	}
 	called := map[survey.Ref][]string{0: nil}
 	return func(node survey.Node) []string {
 		if node.Kind == s.modelCall {
-			return []string{s.with(node, "model").Text("model")}
+			return []string{modelOf(node)}
 		}
 		run := node.Ref
 		if node.Kind != survey.Absent {
@@ -150,9 +151,11 @@ func byModel(s *scan) grouping {
 		}
 		models, known := called[run]
 		if !known {
-			d := s.calls(s.Made(run))
-			for _, call := range d.calls {
-				models = appendNew(models, d.words.get(call.model))
+			for _, ref := range s.Made(run) {
+				made := s.Node(ref)
+				if made.Kind == s.modelCall && !made.Tombstoned {
+					models = appendNew(models, modelOf(made))
+				}
 			}
 			called[run] = models
 		}

@@ -47,13 +47,6 @@ type (
 	}
 )
 
-// summaryOf makes the summary of some nodes, which come newest first.
-func summaryOf(s *scan, nodes iter.Seq[survey.Node]) *summary {
-	d := &summary{words: new(lexicon)}
-	d.extend(s, nodes)
-	return d
-}
-
 // extend adds nodes that are newer than all that the summary has. They come newest first.
 func (d *summary) extend(s *scan, nodes iter.Seq[survey.Node]) {
 	patches, evals, calls := len(d.patches), len(d.evals), len(d.calls)

@@ -23,7 +23,7 @@ func decodeSummary(parts [][]byte) (*summary, bool) {
 	}, true
 }
 
-// stored is what holds no pointers.
+// stored lists the types that hold no pointers, and so can be written as they lie in memory.
 type stored interface {
 	patchRow | evalRow | callRow | word | uint32
 }
@@ -32,7 +32,7 @@ func bytesOf[T stored](list []T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(list))), uintptr(len(list))*unsafe.Sizeof(*new(T)))
 }
 
-// listOf reverses bytesOf. The room behind the bytes becomes room behind the list.
+// listOf reverses bytesOf. The list has the spare capacity of the bytes, so rows can be added without a copy.
 func listOf[T stored](b []byte) []T {
 	size := int(unsafe.Sizeof(*new(T)))
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), cap(b)/size)[:len(b)/size]

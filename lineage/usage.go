@@ -34,10 +34,10 @@ func (d *summary) usage(prices Prices) (u Usage) {
 		if cost == nil {
 			u.UnpricedCalls++
 		} else {
-			u.KnownCost = math.Round((u.KnownCost+*cost)*1e12) / 1e12 // so that 0.1 and 0.2 make 0.3
+			u.KnownCost += *cost
 		}
 	}
-	u.Calls = len(d.calls)
+	u.Calls, u.KnownCost = len(d.calls), math.Round(u.KnownCost*1e9)/1e9 // so that 0.1 and 0.2 make 0.3
 	if u.Calls > 0 && u.UnpricedCalls == 0 {
 		u.Cost = new(u.KnownCost)
 	}
@@ -56,7 +56,14 @@ func UsageOf(g *fold.Graph, id fold.ID, prices Prices) Usage {
 	if node.Kind == s.goal {
 		work, _ = goals.workFor(id)
 	}
-	return s.calls(work).usage(prices)
+	d := &summary{words: new(lexicon)}
+	for _, ref := range work {
+		made := s.Node(ref)
+		if made.Kind == s.modelCall && !made.Tombstoned {
+			d.calls = append(d.calls, d.callRow(s, made))
+		}
+	}
+	return d.usage(prices)
 }
 
 func hasAny(g *fold.Graph, kind string) bool {

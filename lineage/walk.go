@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"iter"
 	"slices"
-	"strings"
 
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/standing"
@@ -55,16 +54,15 @@ var passive = map[string]string{
 }
 
 func role(rel string, incoming bool) string {
-	words := strings.ReplaceAll(rel, "_", " ")
 	switch {
 	case incoming:
-		return cmp.Or(passive[rel], "linked ("+words+") from")
+		return cmp.Or(passive[rel], "linked ("+words(rel)+") from")
 	case rel == fold.ValidatedBy: // whatever the result was
 		return "tested by"
 	case rel == fold.ContainedInFrame:
 		return "contained in"
 	}
-	return words
+	return words(rel)
 }
 
 // roleOf is [role] for a relation at hand.
@@ -114,7 +112,7 @@ func (w *walker) node(id fold.ID) fold.Node {
 	return node
 }
 
-// sketch is for the many neighbours that are only counted.
+// sketch returns a node with only its kind and status, which is all that counting it needs.
 func (w *walker) sketch(id fold.ID) fold.Node {
 	glance, isNode := w.g.Glance(id)
 	if !isNode {
@@ -128,10 +126,10 @@ func (w *walker) story(r *Report) []Section {
 	if r.Run != nil {
 		// The heading names the run, so its edges need no line of their own.
 		links = slices.DeleteFunc(links, func(l link) bool {
-			return l.to == r.Run.ID || r.Run.ID == r.Root.ID && l.incoming && w.madeIn(l.to) == r.Run.ID
+			return l.to == r.Run.ID || r.isRun() && l.incoming && w.madeIn(l.to) == r.Run.ID
 		})
 	}
-	if r.Run != nil && r.Run.ID == r.Root.ID {
+	if r.isRun() {
 		links = append(links, w.made(r.Root.ID)...)
 	}
 	links = append(w.unlinked(r, links), links...)
@@ -166,8 +164,7 @@ func (w *walker) unlinked(r *Report, known []link) (links []link) {
 			links = append(links, link{to: run, role: role(fold.Serves, true), incoming: true, section: sectionWork, leaf: true})
 		}
 	}
-	isRun := r.Run != nil && r.Run.ID == r.Root.ID
-	if isRun && r.Run.Goal != "" && !slices.ContainsFunc(known, func(l link) bool { return l.to == r.Run.Goal }) {
+	if r.isRun() && r.Run.Goal != "" && !slices.ContainsFunc(known, func(l link) bool { return l.to == r.Run.Goal }) {
 		links = append(links, link{to: r.Run.Goal, role: role(fold.Serves, false), section: sectionWhy})
 	}
 	return links
@@ -311,7 +308,7 @@ func (w *walker) follow(b *Subtree, from fold.ID, depth int) {
 	}
 }
 
-// isBackground reports whether a node is background, which much of a story points to.
+// isBackground reports whether a node is of a kind that much of a story points to, and so is not worth repeating.
 func isBackground(node fold.Node) bool {
 	return node.Kind == fold.KindGoal || node.Kind == fold.KindRun || node.Kind == fold.KindFailure
 }

@@ -10,8 +10,10 @@ import (
 // Commits lists the commits that hold a patch, oldest first. Some runtimes pin a rejected
 // patch to the commit that they went back to. That one holds other work, and is left out.
 func Commits(patch fold.Node) (hashes []string) {
+	base := patch.Text("base_project_ref", "commit")
 	for _, a := range patch.Artifacts {
-		if a.Kind == fold.CommitArtifact && (patch.Status() != fold.Rejected || a.Hash != patch.Text("base_project_ref", "commit")) {
+		wentBack := patch.Status() == fold.Rejected && base != "" && strings.HasPrefix(a.Hash, base)
+		if a.Kind == fold.CommitArtifact && !wentBack {
 			hashes = append(hashes, a.Hash)
 		}
 	}

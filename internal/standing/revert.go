@@ -91,7 +91,7 @@ func (d *Doubts) revertedIn(run fold.ID) []fold.ID {
 	if known || run == "" {
 		return reverted
 	}
-	for patch := range madeOfKind(d.g, run, fold.KindPatch) {
+	for patch := range PatchesOf(d.g, run) {
 		if StatusOf(patch) == Reverted {
 			reverted = append(reverted, patch.ID)
 		}
@@ -100,12 +100,12 @@ func (d *Doubts) revertedIn(run fold.ID) []fold.ID {
 	return reverted
 }
 
-// madeOfKind yields the nodes of one kind that a run created.
-func madeOfKind(g *fold.Graph, run fold.ID, kind string) iter.Seq[fold.Node] {
+// PatchesOf yields the patches that a run proposed.
+func PatchesOf(g *fold.Graph, run fold.ID) iter.Seq[fold.Node] {
 	return func(yield func(fold.Node) bool) {
 		for id := range g.Made(run) {
-			made, _ := g.Kind(id)
-			if made != kind {
+			kind, _ := g.Kind(id)
+			if kind != fold.KindPatch {
 				continue
 			}
 			node, _ := g.Node(id)

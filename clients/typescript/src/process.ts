@@ -67,7 +67,7 @@ export class Process {
 
   /** Returns the reply to a request, or throws its refusal. */
   async ask(request: object, repeatable: boolean): Promise<Result> {
-    const line = `${JSON.stringify(request, finiteOnly)}\n`;
+    const line = `${JSON.stringify(request, lossless)}\n`;
     const reply = JSON.parse(await this.#inTurn(() => this.#exchange(line, repeatable ? 3 : 1)));
     if (reply.error && reply.code) throw errorOf(reply);
     return reply;
@@ -97,8 +97,11 @@ export class Process {
   }
 }
 
-/** JSON.stringify would turn NaN into null, and so lose a score without a word. */
-function finiteOnly(key: string, value: unknown): unknown {
+/** JSON.stringify would turn NaN into null and any Map into {}, so that a score is lost or two inputs look the same. */
+function lossless(key: string, value: unknown): unknown {
   if (typeof value === "number" && !Number.isFinite(value)) throw new TypeError(`${key} is ${value}, which is no JSON`);
+  if (value instanceof Map || value instanceof Set || value instanceof Promise) {
+    throw new TypeError(`${key} is a ${value.constructor.name}, which is no JSON`);
+  }
   return value;
 }

@@ -39,6 +39,7 @@ test("a run, with reads and typed errors", async (t) => {
     await assert.rejects(run.setStatus({ id, status: "promoted" }), Refused);
     await assert.rejects(run.lineage({ id: "nothing" }), NotFound);
     await assert.rejects(run.eval({ command: "bench", status: "passed", score: Number.NaN }), TypeError);
+    await assert.rejects(run.step({ key: "map", input: new Map([["a", 1]]) }, crash), /input is a Map/);
     run.outcome = "tried";
     return [run, id];
   });

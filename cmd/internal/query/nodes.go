@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"modernc.org/sqlite/vtab"
-
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/standing"
 	"github.com/foldlog/foldlog/lineage"
@@ -84,14 +82,10 @@ func (s *session) nodeTable(name, doc string, kinds []string, own []column[fold.
 		byID("run", 20, func(run fold.ID) iter.Seq[fold.Node] {
 			return among(slices.Values(append(slices.Collect(s.g.Made(run)), run)))
 		}),
-		{column: "created_ms", atLeast: true, rows: scanRows / 10, find: func(value vtab.Value) iter.Seq[fold.Node] {
-			ms, isInteger := value.(int64)
-			if !isInteger {
-				return t.scan
-			}
+		byInteger("created_ms", true, t.scan, func(ms int64) iter.Seq[fold.Node] {
 			touched, _ := s.g.Touched(s.g.EventsBefore(time.UnixMilli(ms)))
 			return among(slices.Values(touched))
-		}},
+		}),
 	}
 	return t
 }

@@ -92,6 +92,21 @@ func byID[R any](name string, rows int64, find func(fold.ID) iter.Seq[R]) index[
 	}}
 }
 
+// byInteger is an index on a column of integers. For a value of another type, which SQLite would convert, it yields all rows.
+func byInteger[R any](name string, atLeast bool, all iter.Seq[R], find func(int64) iter.Seq[R]) index[R] {
+	rows := int64(1)
+	if atLeast {
+		rows = scanRows / 10
+	}
+	return index[R]{name, atLeast, rows, func(value vtab.Value) iter.Seq[R] {
+		n, isInteger := value.(int64)
+		if !isInteger {
+			return all
+		}
+		return find(n)
+	}}
+}
+
 // one yields a row if it exists.
 func one[R any](row R, exists bool) iter.Seq[R] {
 	return func(yield func(R) bool) {

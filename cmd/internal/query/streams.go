@@ -8,8 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"modernc.org/sqlite/vtab"
-
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/lineage"
@@ -34,7 +32,7 @@ func (s *session) facts() anyTable {
 		scan: func(yield func(memory.Fact) bool) { slices.Values(all())(yield) },
 		columns: []column[memory.Fact]{
 			text("id", "", func(f memory.Fact) string { return f.ID }),
-			text("status", "live, superseded or forgotten", func(f memory.Fact) memory.Status { return f.Status }),
+			text("status", "live, superseded, forgotten and so on", func(f memory.Fact) memory.Status { return f.Status }),
 			text("kind", "", func(f memory.Fact) string { return f.Kind }),
 			text("title", "", func(f memory.Fact) string { return f.Title }),
 			text("text", "", func(f memory.Fact) string { return f.Text }),
@@ -68,16 +66,6 @@ func (s *session) events() anyTable {
 			}
 		}
 	}
-	// byInteger is an index that scans if SQLite gives it another type, which it would convert.
-	byInteger := func(name string, atLeast bool, rows int64, find func(int64) iter.Seq[fold.Origin]) index[fold.Origin] {
-		return index[fold.Origin]{name, atLeast, rows, func(value vtab.Value) iter.Seq[fold.Origin] {
-			n, isInteger := value.(int64)
-			if !isInteger {
-				return from(1)
-			}
-			return find(n)
-		}}
-	}
 	return &table[fold.Origin]{
 		s: s, name: "events", doc: "the log", key: func(e fold.Origin) int64 { return int64(e.Seq) }, scan: from(1),
 		columns: []column[fold.Origin]{
@@ -91,10 +79,10 @@ func (s *session) events() anyTable {
 			text("payload", "JSON", func(e fold.Origin) string { return string(lines.read(e).Payload) }),
 		},
 		indexes: []index[fold.Origin]{
-			byInteger("seq", false, 1, func(seq int64) iter.Seq[fold.Origin] { return one(s.g.EventAt(int(seq))) }),
+			byInteger("seq", false, from(1), func(seq int64) iter.Seq[fold.Origin] { return one(s.g.EventAt(int(seq))) }),
 			byID("id", 1, func(id fold.ID) iter.Seq[fold.Origin] { return one(s.g.Event(string(id))) }),
-			byInteger("seq", true, scanRows/10, func(seq int64) iter.Seq[fold.Origin] { return from(int(seq)) }),
-			byInteger("ts_ms", true, scanRows/10, func(ms int64) iter.Seq[fold.Origin] { return from(s.g.EventsBefore(time.UnixMilli(ms)) + 1) }),
+			byInteger("seq", true, from(1), func(seq int64) iter.Seq[fold.Origin] { return from(int(seq)) }),
+			byInteger("ts_ms", true, from(1), func(ms int64) iter.Seq[fold.Origin] { return from(s.g.EventsBefore(time.UnixMilli(ms)) + 1) }),
 		},
 	}
 }

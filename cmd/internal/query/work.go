@@ -28,7 +28,7 @@ func (s *session) runs() anyTable {
 		return run.Finished.TimeMS - start, true
 	}
 	return &table[fold.Run]{
-		s: s, name: "runs", doc: "every run", key: func(r fold.Run) int64 { return int64(r.Started.Seq) }, scan: s.allRuns,
+		s: s, name: "runs", doc: "every run", key: func(r fold.Run) int64 { return int64(r.Started.Seq) }, scan: func(yield func(fold.Run) bool) { s.g.Runs()(yield) },
 		columns: []column[fold.Run]{
 			text("id", "", func(r fold.Run) fold.ID { return r.ID }),
 			text("task", "", func(r fold.Run) string { return r.Task }),
@@ -38,16 +38,14 @@ func (s *session) runs() anyTable {
 			integer("started_ms", "", func(r fold.Run) int64 { return r.Started.TimeMS }),
 			optional("finished_ms", "", func(r fold.Run) (int64, bool) { return sinceStart(r, 0) }),
 			optional("duration_ms", "", func(r fold.Run) (int64, bool) { return sinceStart(r, r.Started.TimeMS) }),
-			tokens("input_tokens", "", func(r fold.Run) int64 { return usage(r).InputTokens }),
-			tokens("output_tokens", "", func(r fold.Run) int64 { return usage(r).OutputTokens }),
+			tokens("input_tokens", func(r fold.Run) int64 { return usage(r).InputTokens }),
+			tokens("output_tokens", func(r fold.Run) int64 { return usage(r).OutputTokens }),
 			number("cost", "in USD; NULL unless that of all its model calls is known", func(r fold.Run) *float64 { return usage(r).Cost }),
 			text("metadata", "JSON", func(r fold.Run) string { return string(r.Metadata) }),
 		},
 		indexes: []index[fold.Run]{byID("id", 1, func(id fold.ID) iter.Seq[fold.Run] { return one(s.g.Run(id)) })},
 	}
 }
-
-func (s *session) allRuns(yield func(fold.Run) bool) { s.g.Runs()(yield) }
 
 func runStatus(r fold.Run) string {
 	if r.Finished == nil {
@@ -56,9 +54,9 @@ func runStatus(r fold.Run) string {
 	return "finished"
 }
 
-// tokens is a count of tokens, of which zero says that it is not known.
-func tokens[R any](name, doc string, get func(R) int64) column[R] {
-	return optional(name, doc, func(row R) (int64, bool) {
+// tokens is a column of token counts. Zero means that none were recorded, and is NULL.
+func tokens[R any](name string, get func(R) int64) column[R] {
+	return optional(name, "", func(row R) (int64, bool) {
 		n := get(row)
 		return n, n > 0
 	})

@@ -95,6 +95,13 @@ func (c *call) usedFact(ctx context.Context, id fold.ID) (lineage.Fact, bool) {
 	return fact, true
 }
 
+func storyFact(f memory.Fact) lineage.Fact {
+	return lineage.Fact{
+		ID: fold.ID(f.ID), Title: f.Title, Text: f.Text, Status: fold.Status(f.Status),
+		TimeMS: f.TimeMS, DerivedFrom: f.DerivedFrom, Supersedes: fold.ID(f.Supersedes),
+	}
+}
+
 // withoutRetagged drops the versions that a later one in the list only retags.
 func withoutRetagged(facts []memory.Fact) []memory.Fact {
 	next := map[string]string{}

@@ -27,7 +27,11 @@ func (r Report) do(ctx context.Context, c *call) (*report.Report, error) {
 	if r.Markdown && !c.scope.Printed {
 		return nil, Usage("choose one of --json and --markdown")
 	}
-	span, now := r.span(), cmp.Or(c.moment, time.Now())
+	span, err := r.span(c.moment)
+	if err != nil {
+		return nil, err
+	}
+	now := cmp.Or(c.moment, time.Now())
 	span.Since = cmp.Or(span.Since, cmp.Or(span.Until, now).AddDate(0, 0, -7))
 	var failed error
 	facts := func(filter memory.Filter) []memory.Fact {

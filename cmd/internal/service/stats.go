@@ -9,6 +9,7 @@ import (
 	"github.com/foldlog/foldlog/cmd/internal/screen"
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/plain"
+	"github.com/foldlog/foldlog/internal/remedy"
 	"github.com/foldlog/foldlog/lineage"
 )
 
@@ -24,7 +25,20 @@ func (Stats) about() About {
 }
 
 func (r Stats) do(_ context.Context, c *call) (lineage.TrackRecord, error) {
-	return lineage.StatsOptions{Goal: r.Goal, Span: r.span(), By: strings.ToLower(r.By), Prices: c.prices()}.Stats(c.graph)
+	span, err := r.span(c.moment)
+	if err != nil {
+		return lineage.TrackRecord{}, err
+	}
+	return lineage.StatsOptions{Goal: r.Goal, Span: span, By: strings.ToLower(r.By), Prices: c.prices()}.Stats(c.graph)
+}
+
+// prices returns the committed prices. If they cannot be read, costs are unknown, and the rest of an answer still stands.
+func (c *call) prices() lineage.Prices {
+	prices, err := c.ledger.Prices()
+	if err != nil {
+		c.warn("no prices are used: " + remedy.Explain(err))
+	}
+	return prices
 }
 
 func (r Stats) print(out *screen.Screen, t lineage.TrackRecord) {

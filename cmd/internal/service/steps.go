@@ -34,7 +34,11 @@ func (r ListSteps) do(_ context.Context, c *call) ([]ledger.StepRecord, error) {
 		return nil, err
 	}
 	steps := []ledger.StepRecord{}
-	for node := range c.graph.Newest("") {
+	for glance := range c.graph.Glances("") {
+		if !strings.Contains(string(glance.ID), string(run)+":") { // a step's id is RUN:KEY, so most nodes need no reading
+			continue
+		}
+		node, _ := c.graph.Node(glance.ID)
 		step, isStep := ledger.StepOf(node)
 		if !isStep || run != "" && step.Run != run {
 			continue

@@ -145,7 +145,8 @@ func (e *exporter) wanted(ctx context.Context, named []fold.ID) iter.Seq[[]fold.
 		var batch []fold.ID
 		seen := map[fold.ID]bool{}
 		add := func(id fold.ID) bool {
-			if _, exists := e.g.Kind(id); exists && !seen[id] {
+			_, exists := e.g.Kind(id)
+			if exists && !seen[id] {
 				seen[id], batch = true, append(batch, id)
 			}
 			if len(batch) < batchSize && len(seen) < e.nodes {
@@ -206,7 +207,7 @@ func (e *exporter) stories(ctx context.Context, p *past, named []fold.ID) error 
 	return nil
 }
 
-// A story that cannot be told this many times would spend its budget on the search for its last change.
+// fewestTellings is how many times a story must fit into its budget for its past to be searched. With fewer, the search would find no change.
 const fewestTellings = 32
 
 func (e *exporter) node(ctx context.Context, p *past, id fold.ID) (node exported, err error) {
@@ -266,7 +267,9 @@ func (e *exporter) contents(ctx context.Context) (left int) {
 	for _, hash := range e.stored {
 		if seen[hash] {
 			continue
-		} else if seen[hash] = true; room <= 0 {
+		}
+		seen[hash] = true
+		if room <= 0 {
 			left++
 			continue
 		}

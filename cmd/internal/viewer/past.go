@@ -67,12 +67,15 @@ func (p *past) versions(ctx context.Context, present *story, budget int) (list [
 	slices.Sort(own)
 	own = slices.Compact(own)
 
+	// visit tells the story at a stop. reach extends the list back to that stop, visiting stops in between until the change is found.
 	var reach func(stop int, s *story)
 	visit := func(stop int) {
-		var s *story
 		if budget < 0 {
 			return
-		} else if s, err = p.tell(ctx, p.graphAt(stop), id); s == nil {
+		}
+		var s *story
+		s, err = p.tell(ctx, p.graphAt(stop), id)
+		if s == nil {
 			budget = -1
 			return
 		}
@@ -82,8 +85,8 @@ func (p *past) versions(ctx context.Context, present *story, budget int) (list [
 	reach = func(stop int, s *story) {
 		newer := &list[len(list)-1]
 		touched := p.touched(own, stop, newer.From, s, newer.Story)
-		switch same := reflect.DeepEqual(s, newer.Story); {
-		case same && len(touched) < 2:
+		switch {
+		case reflect.DeepEqual(s, newer.Story) && len(touched) < 2:
 			newer.From = stop
 			return
 		case len(touched) == 1:
@@ -127,7 +130,8 @@ func (p *past) touched(own []int, from, to int, stories ...*story) (stops []int)
 			add(p.changed[s.Run.ID])
 		}
 		s.eachStep(func(step *lineage.Step) {
-			if add(p.changed[step.ID]); step.Kind != fold.KindGoal { // what else serves a goal is no part of the story
+			add(p.changed[step.ID])
+			if step.Kind != fold.KindGoal { // what else serves a goal is no part of the story
 				add(p.linked[step.ID])
 			}
 			if len(step.Crowds) > 0 {

@@ -19,7 +19,7 @@ import (
 	"github.com/foldlog/foldlog/memory"
 )
 
-// period is some whole days, of which the last is that of the latest event. So an agent at rest still has a report.
+// period is some whole days that end with the latest event, and not today, so that an agent at rest still has a report.
 type period struct {
 	Name  string `json:"name"`  // a number of days, or "all"
 	Since string `json:"since"` // a date, as the report command takes it

@@ -66,7 +66,7 @@ type listing struct {
 func (l list) first(limit int) listing {
 	rows := make([]row, min(limit, l.total))
 	for i := range rows {
-		r := l.at(i) // of which only one line is shown
+		r := l.at(i) // a list shows one line of each text, so no more is sent
 		r.Origin.EventID, r.Details, r.Reason = "", clipEach(r.Details[:min(1, len(r.Details))], lineLimit), plain.Clip(r.Reason, lineLimit)
 		rows[i] = r
 	}

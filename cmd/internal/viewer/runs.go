@@ -114,12 +114,7 @@ func (v *view) runRow(run fold.Run, stop int) runRow {
 // free text, so it counts only if no patch is settled, and only its first word.
 func (v *view) result(run fold.Run) string {
 	var promoted, rejected bool
-	for id := range v.g.Made(run.ID) {
-		kind, _ := v.g.Kind(id)
-		if kind != fold.KindPatch {
-			continue
-		}
-		patch, _ := v.g.Node(id)
+	for patch := range standing.PatchesOf(v.g, run.ID) {
 		status := lineage.StatusOf(patch)
 		promoted = promoted || status == fold.Promoted
 		rejected = rejected || status == lineage.Reverted || status == fold.Rejected && !standing.IsDiscarded(v.g, patch)

@@ -1,15 +1,13 @@
 package viewer
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
-	"strings"
 
 	"github.com/foldlog/foldlog/cmd/internal/service"
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/plain"
-	"github.com/foldlog/foldlog/internal/rawjson"
 	"github.com/foldlog/foldlog/ledger"
 	"github.com/foldlog/foldlog/lineage"
 )
@@ -18,7 +16,6 @@ const (
 	storyDepth   = 24 // a longer chain goes on in the story of its last node
 	historyShown = 100
 	marksShown   = 500
-	propsShown   = 200
 )
 
 // story is a lineage report without its raw edges, of which a hub has too many to send.
@@ -52,9 +49,6 @@ type storyStep struct {
 	Bodies []string `json:"bodies"`
 }
 
-// prop is a dotted path and its value as text, so that the browser rounds no number.
-type prop [2]string
-
 type change struct {
 	fold.Origin
 	Op    string `json:"op"`
@@ -79,11 +73,12 @@ func (v *view) tell(ctx context.Context, g *fold.Graph, id fold.ID) (*story, err
 	if err != nil {
 		return nil, err
 	}
+	brief := lineage.Describe(g, r.Root)
 	s := &story{
-		Node: shorten(lineage.Describe(g, r.Root)), Why: r.Why, Effects: r.Effects, Props: flatten("", r.Root.Props, valueLimit), Artifacts: artifactsOf(r.Root),
+		Node: shorten(brief), Why: r.Why, Effects: r.Effects, Props: flatten("", r.Root.Props, valueLimit), Artifacts: artifactsOf(r.Root),
 		History: []change{}, Earlier: max(0, len(r.History)-historyShown), edges: len(r.Incoming) + len(r.Outgoing) + len(r.History),
 	}
-	s.Node.Title, s.Verdict = plain.Clip(lineage.Describe(g, r.Root).Title, valueLimit), verdictOn(g, r.Root, valueLimit)
+	s.Node.Title, s.Verdict = plain.Clip(brief.Title, valueLimit), verdictOn(g, r.Root, valueLimit)
 	if r.Usage != nil {
 		s.Usage = r.Usage.String()
 	}
@@ -133,49 +128,6 @@ func (s *story) eachStep(visit func(*lineage.Step)) {
 	}
 }
 
-// flatten lists the values in the JSON at a path, leaving out the empty ones.
-func flatten(path string, data []byte, limit int) []prop {
-	props, more := []prop{}, 0
-	var add func(path string, value []byte)
-	add = func(path string, value []byte) {
-		if rawjson.IsObject(value) {
-			if path != "" {
-				path += "."
-			}
-			for key, member := range rawjson.Members(value) {
-				add(path+string(key), member)
-			}
-			return
-		}
-		text := textOf(value)
-		if text != "" && len(props) == propsShown {
-			more++
-		} else if text != "" {
-			props = append(props, prop{plain.Clip(path, titleLimit), plain.Clip(text, limit)})
-		}
-	}
-	if add(path, data); more > 0 {
-		props = append(props, prop{"…", plain.Count(more, "more value")})
-	}
-	return props
-}
-
-// textOf returns a string as it is, a list with one item a line, and any other value as its JSON.
-func textOf(value []byte) string {
-	var text string
-	var items []json.RawMessage
-	if json.Unmarshal(value, &text) == nil {
-		return text
-	} else if json.Unmarshal(value, &items) != nil {
-		return string(value)
-	}
-	lines := make([]string, len(items))
-	for i, item := range items {
-		lines[i] = string(item)
-	}
-	return strings.Join(lines, "\n")
-}
-
 // span places a node on the slider.
 type span struct {
 	First int   `json:"first"` // the first stop that has the node
@@ -208,16 +160,19 @@ type moment struct {
 	Story *story `json:"story"` // nil before the node was recorded
 }
 
-func (v *view) moment(ctx context.Context, id, run fold.ID) (m moment, err error) {
-	if _, err := v.g.Require(id); err != nil {
-		return m, err
-	} else if m.Stop, err = v.stopOf(run); err != nil {
-		return m, err
-	} else if m.Story, err = v.tell(ctx, v.g, id); err != nil {
-		return m, err
+func (v *view) moment(ctx context.Context, id, run fold.ID) (moment, error) {
+	_, missing := v.g.Require(id)
+	stop, err := v.stopOf(run)
+	if missing != nil || err != nil {
+		return moment{}, cmp.Or(missing, err)
 	}
-	if m.span = v.span(m.Story); m.Stop < len(v.stops) {
-		m.Story, err = v.tell(ctx, v.graphAt(m.Stop), id)
+	present, err := v.tell(ctx, v.g, id)
+	if err != nil {
+		return moment{}, err
+	}
+	m := moment{v.span(present), stop, present}
+	if stop < len(v.stops) {
+		m.Story, err = v.tell(ctx, v.graphAt(stop), id)
 	}
 	return m, err
 }

@@ -27,7 +27,7 @@ type Options struct {
 	Start fold.ID
 	// Memo is the fact, or the key of the entity, that the page opens on instead.
 	Memo string
-	// At is the event or run at which the history stops. Empty is the present.
+	// At is the event, run or time at which the history stops. Empty is the present.
 	At string
 }
 
@@ -63,7 +63,7 @@ func newView(ctx context.Context, s *service.Service, opts Options, last *view) 
 	}
 	if opts.At == "" && s.Log == "" {
 		v.recollection = recollect(ctx, l.Store(), s, v.recollection)
-	} else { // a bare log has no facts, and nothing says which were known at a past event
+	} else { // a bare log has no facts, and those of the past would be indexed anew for every question
 		v.recollection = &recollection{cards: func() ([]card, error) { return nil, nil }}
 	}
 	if last != nil && last.version() == v.version() {
