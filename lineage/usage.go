@@ -45,9 +45,9 @@ func (d *summary) usage(prices Prices) (u Usage) {
 }
 
 // UsageOf sums the model calls of a run, or of the work for a goal.
-func UsageOf(g *fold.Graph, id fold.ID, prices Prices) Usage {
+func UsageOf(g *fold.Graph, id fold.ID, prices Prices) (u Usage) {
 	if !hasAny(g, fold.KindModelCall) {
-		return Usage{}
+		return u
 	}
 	goals := GoalsIn(g)
 	s := goals.begin()

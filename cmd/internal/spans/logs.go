@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/foldlog/foldlog/cmd/internal/steps"
@@ -23,7 +24,12 @@ func fromLogs(logs plog.Logs) (spans []steps.Span) {
 	for _, resource := range logs.ResourceLogs().All() {
 		for _, scope := range resource.ScopeLogs().All() {
 			for _, record := range scope.LogRecords().All() {
-				s := steps.Span{Aside: true, Name: serviceOf(resource.Resource()), Response: attributes{record.Attributes()}.text("gen_ai.response.id")}
+				a := attributes{record.Attributes()}
+				event := cmp.Or(record.EventName(), a.text("event.name"))
+				if !strings.HasPrefix(event, "gen_ai.") {
+					continue
+				}
+				s := steps.Span{Aside: true, Name: serviceOf(resource.Resource()), Response: a.text("gen_ai.response.id")}
 				s.Session, s.ID = record.TraceID().String(), record.SpanID().String()
 				s.Time = timeOf(cmp.Or(record.Timestamp(), record.ObservedTimestamp()))
 				key := [3]string{s.Session, s.ID, s.Response}
@@ -31,7 +37,7 @@ func fromLogs(logs plog.Logs) (spans []steps.Span) {
 					bySpan[key] = &aside{Span: s}
 					asides = append(asides, bySpan[key])
 				}
-				bySpan[key].read(record)
+				bySpan[key].read(event, a, record.Body())
 			}
 		}
 	}
@@ -46,9 +52,7 @@ func fromLogs(logs plog.Logs) (spans []steps.Span) {
 	return spans
 }
 
-func (s *aside) read(record plog.LogRecord) {
-	a := attributes{record.Attributes()}
-	event := cmp.Or(record.EventName(), a.text("event.name"))
+func (s *aside) read(event string, a attributes, body pcommon.Value) {
 	switch event {
 	case evaluationEvent:
 		s.Scores = append(s.Scores, a.score("gen_ai.evaluation."))
@@ -56,9 +60,9 @@ func (s *aside) read(record plog.LogRecord) {
 		s.Request, s.Input = a.input()
 		s.Text = a.output()
 	case "gen_ai.user.message", "gen_ai.assistant.message", "gen_ai.tool.message":
-		s.history = append(s.history, message{strings.Split(event, ".")[1], wordsOf(parse(record.Body().AsString()))})
+		s.history = append(s.history, message{strings.Split(event, ".")[1], wordsOf(parse(body.AsString()))})
 	case "gen_ai.choice":
-		s.Text = wordsOf(parse(record.Body().AsString()).Get("message"))
+		s.Text = wordsOf(parse(body.AsString()).Get("message"))
 	}
 }
 

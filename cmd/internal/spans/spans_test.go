@@ -80,6 +80,8 @@ func FuzzDecode(f *testing.F) {
 		f.Add([]byte(body), true, false)
 	}
 	f.Add([]byte("\x0a\x04\x12\x02\x12\x00"), false, true)
+	f.Add([]byte(`{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"traceId":"5b8efff798038103d269b633813fc60c","eventName":"gen_ai.user.message",`+
+		`"body":{"stringValue":"{\"content\":\"Hello\"}"}}]}]}]}`), true, true)
 	f.Fuzz(func(t *testing.T, body []byte, json, logs bool) {
 		request := spans.Request{Body: body, JSON: json, Logs: logs}
 		read, err := request.Decode()

@@ -19,14 +19,15 @@ export function figures({ stats, failures, cost, days }) {
   const { Promoted = 0, Rejected = 0 } = stats.patches;
   const { Passed = 0, Failed = 0, Error: errors = 0 } = stats.evals;
   const { calls, unpriced_calls: unpriced } = stats.usage;
-  const unsettled = sum(stats.patches) - Promoted - Rejected - stats.reverted;
-  const settled = [`${number(Promoted)} promoted`, `${number(Rejected)} rejected`, stats.reverted > 0 && `${number(stats.reverted)} reverted`, unsettled > 0 && `${number(unsettled)} other`];
+  const counts = { promoted: Promoted, rejected: Rejected, reverted: stats.reverted, other: sum(stats.patches) - Promoted - Rejected - stats.reverted };
+  const settled = Object.entries(counts).filter(([, n]) => n > 0).map(([status, n]) => `${number(n)} ${status}`).join(", ");
+  const undoing = stats.undoing > 0 ? `; the rate leaves out ${number(stats.undoing)} that undid another` : "";
   const priced = calls === 0 ? "no model calls are recorded" : count(calls, "model call") + (unpriced > 0 ? `${unpriced === calls ? "" : ", " + number(unpriced)} without a price` : "");
   const tokens = stats.usage.input_tokens + stats.usage.output_tokens;
   const [patches, share] = stats.promotion_rate === null ? ["Patches", number(sum(stats.patches))] : ["Patches promoted", percent(stats.promotion_rate)];
   return h("div", { class: "figures" },
     figureBox("Runs", number(stats.runs), `${stats.open_runs ? number(stats.open_runs) : "none"} open, ${count(failures, "failure")}`, stats.runs > 0 && "run"),
-    figureBox(patches, share, settled.filter(Boolean).join(", "), sum(stats.patches) > 0 && "patch", promotionChart(stats.trend)),
+    figureBox(patches, share, Promoted + Rejected + stats.reverted > 0 ? settled + undoing : "none promoted or rejected", sum(stats.patches) > 0 && "patch", promotionChart(stats.trend)),
     figureBox("Evals passed", percent(stats.eval_pass_rate), `${number(Passed)} passed, ${number(Failed + errors)} did not`, sum(stats.evals) > 0 && "eval"),
     figureBox("Cost", cost, tokens > 0 ? `${priced}; ${count(tokens, "token")}` : priced, calls > 0 && "model_call", usageChart(days)));
 }

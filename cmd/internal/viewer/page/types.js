@@ -60,6 +60,7 @@
  * @property {number | null} eval_pass_rate
  * @property {Period[]} trend
  * @property {number} reverted
+ * @property {number} undoing
  * @property {ScoreTrend[] | null} scores
  * @property {Usage} usage
  * @property {string} [cost]
