@@ -58,6 +58,9 @@ func TestRemoveLeavesEveryByteAsItWas(t *testing.T) {
 			claudeHooks: "{ \"env\": {\"A\": \"é\"},\n  \"hooks\": { \"Stop\": [" + theirs + "], \"a.b\": [] } }\n",
 			codexHooks:  `{"hooks":{"PostToolUse":[` + theirs + `]}}`,
 		},
+		"comments": {
+			".gemini/settings.json": "// {mine}\n{\n  /* \"hooks\": é */\n  \"mcpServers\": {\n    \"db\": {\"url\": \"http://db\"} // local\n  } // last\n}\n// end\n",
+		},
 		"mixed":   {claudeHooks: "{\r\n  \"model\": \"m\"\n}\r\n", codexServer: "a = 1\r\nb = 2\n"},
 		"Windows": {claudeHooks: "\ufeff{\r\n  \"model\": \"m\"\r\n}\r\n", codexServer: "model = 'm'\r\n"},
 	} {
@@ -69,6 +72,7 @@ func TestRemoveLeavesEveryByteAsItWas(t *testing.T) {
 			first := register(t, dir, "foldlog")
 			assert.Equal(t, 7, strings.Count(first[claudeHooks], `"foldlog hook claude-code"`))
 			assert.Equal(t, 5, strings.Count(first[codexHooks], `"foldlog hook codex"`))
+			assert.Equal(t, 5, strings.Count(first[".gemini/settings.json"], `"foldlog hook gemini"`))
 			assert.Equal(t, "mcp", gjson.Get(first[claudeServer], "mcpServers.foldlog.args.0").Str)
 			assert.Contains(t, first[codexServer], "[mcp_servers.foldlog]")
 			assert.Equal(t, first, register(t, dir, "foldlog"))

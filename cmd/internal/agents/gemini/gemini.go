@@ -35,6 +35,7 @@ var hooks = []settings.Hook{
 
 // Settings implements agents.Agent.
 func (Agent) Settings(w settings.Wanted) []settings.File {
+	w.Comments = true
 	file := w.HookFile(".gemini/settings.json", id, hooks)
 	editHooks := file.Edit
 	file.Holds = settings.Both

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/pretty"
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/foldlog/foldlog/eventlog"
@@ -22,7 +23,7 @@ type Hook struct {
 // HookFile returns a JSON file that holds an agent's hooks.
 func (w Wanted) HookFile(path, agent string, hooks []Hook) File {
 	program := func(content []byte) string {
-		for _, command := range gjson.GetBytes(content, "hooks.@values.@flatten.#.hooks|@flatten|#.command").Array() {
+		for _, command := range gjson.GetBytes(pretty.Spec(content), "hooks.@values.@flatten.#.hooks|@flatten|#.command").Array() {
 			if found := ourProgram(command.Str, agent); found != "" {
 				return found
 			}
@@ -43,7 +44,7 @@ func (w Wanted) editHooks(agent string, hooks []Hook) func(old []byte) ([]byte, 
 		if err != nil {
 			return nil, err
 		}
-		return editJSON(old, func(d *document) {
+		return w.editJSON(old, func(d *document) {
 			for _, hook := range d.updateHooks(agent, command, hooks) {
 				d.addHook(hook, command)
 			}

@@ -6,9 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/pretty"
 	"github.com/tidwall/sjson"
 
 	"github.com/foldlog/foldlog/eventlog"
@@ -17,23 +19,39 @@ import (
 
 // document is a settings file, edited in place so that all else in it stays as it was. After an error, edits do nothing.
 type document struct {
-	text string
-	err  error
+	text    string // with spaces in place of any comments
+	written string // with the comments
+	err     error
+}
+
+// change takes a text that differs from the present one in one place, and makes that change around the comments too.
+func (d *document) change(text string, err error) {
+	d.err = cmp.Or(d.err, err)
+	if d.err != nil {
+		return
+	}
+	head, tail, shorter := 0, 0, min(len(text), len(d.text))
+	for head < shorter && text[head] == d.text[head] {
+		head++
+	}
+	for head+tail < shorter && text[len(text)-1-tail] == d.text[len(d.text)-1-tail] {
+		tail++
+	}
+	d.text, d.written = text, d.written[:head]+text[head:len(text)-tail]+d.written[len(d.written)-tail:]
+	if string(pretty.Spec([]byte(d.written))) != text {
+		d.err = fmt.Errorf("%w settings: a trailing comma or a comment stands where foldlog's entry goes", eventlog.ErrInvalid)
+	}
 }
 
 func (d *document) get(path string) gjson.Result { return gjson.Get(d.text, path) }
 
 func (d *document) set(path string, value []byte) {
-	if d.err == nil {
-		d.text, d.err = sjson.SetRaw(d.text, path, string(value))
-	}
+	d.change(sjson.SetRaw(d.text, path, string(value)))
 }
 
 // remove deletes a value, and then each of the containers given that this leaves empty.
 func (d *document) remove(path string, containers ...string) {
-	if d.err == nil {
-		d.text, d.err = sjson.Delete(d.text, path)
-	}
+	d.change(sjson.Delete(d.text, path))
 	if len(containers) > 0 && isEmpty(d.get(containers[0]).Raw) {
 		d.remove(containers[0], containers[1:]...)
 	}
@@ -62,30 +80,35 @@ func checkObject(text []byte) error {
 	return nil
 }
 
-func editJSON(old []byte, edit func(*document)) ([]byte, error) {
-	start := cmp.Or(string(bytes.TrimSpace(old)), "{}")
-	if start != "{}" {
-		if err := checkObject(old); err != nil {
-			return nil, err
-		}
+func (w Wanted) editJSON(old []byte, edit func(*document)) ([]byte, error) {
+	whole := old
+	if len(bytes.TrimSpace(old)) == 0 {
+		whole = []byte("{}\n")
 	}
-	d := &document{text: start}
+	bare := whole
+	if w.Comments {
+		bare = pretty.Spec(whole) // it keeps every offset
+	}
+	if err := checkObject(bare); err != nil {
+		return nil, err
+	}
+	from, to := bytes.IndexByte(bare, '{'), bytes.LastIndexByte(bare, '}')+1
+	start := string(bare[from:to])
+	d := &document{text: start, written: string(whole[from:to])}
 	edit(d)
 	switch {
 	case d.err != nil || d.text == start:
 		return old, d.err
-	case isEmpty(d.text):
+	case isEmpty(d.text) && bytes.Equal(bare, whole):
 		return nil, nil
-	case start == "{}":
-		return []byte(indented(d.text, "  ") + "\n"), nil
 	}
 	// A file that is laid out by hand keeps its layout, and gains ours on one line.
 	_, second, _ := strings.Cut(start, "\n")
-	indent := strings.TrimSuffix(second, strings.TrimLeft(second, " \t"))
-	if indented(start, indent) == start {
-		d.text = indented(d.text, indent)
+	indent := cmp.Or(strings.TrimSuffix(second, strings.TrimLeft(second, " \t")), "  ")
+	if indented(start, indent) == string(whole[from:to]) {
+		d.written = indented(d.text, indent)
 	}
-	return bytes.Replace(old, []byte(start), []byte(d.text), 1), nil
+	return slices.Concat(whole[:from], []byte(d.written), whole[to:]), nil
 }
 
 func indented(text, indent string) string {
@@ -97,7 +120,7 @@ func indented(text, indent string) string {
 // EditServer registers the MCP server under mcpServers in a JSON file, or removes it.
 func (w Wanted) EditServer(old []byte) ([]byte, error) {
 	const at = "mcpServers.foldlog"
-	return editJSON(old, func(d *document) {
+	return w.editJSON(old, func(d *document) {
 		server := d.get(at)
 		ours := IsFoldlog(server.Get("command").Str)
 		switch {

@@ -24,6 +24,8 @@ type Wanted struct {
 	WorkTree string
 	// Shared puts the hooks in the settings that a team commits, where the agent also has personal ones.
 	Shared bool
+	// Comments says that the agent allows comments in its JSON settings.
+	Comments bool
 }
 
 // ServerArgs returns the arguments that start the MCP server.
