@@ -53,7 +53,7 @@ const claudeLines = `{"type":"summary","summary":"earlier"}
 {"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"a","content":[{"type":"text","text":"private"}]}]},"toolUseResult":{"file":{"numLines":2}}}
 {"type":"hologram"}
 {"type":"assistant","message":{"id":"m2","content":[{"type":"tool_use","id":"c","name":"Bash","input":{"command":"rm -r x"}}]}}
-{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"c","is_error":true,"content":"The user doesn't want to proceed. To tell you how to proceed, the user said:\nkeep it"}]}}
+{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"c","is_error":true,"content":"The user doesn't want to proceed. To tell you how to proceed, the user said:\nkeep it\n\nNote: The user's next message may contain a correction."}]}}
 {"type":"user","message":{"content":[{"type":"text","text":"[Request interrupted by user for tool use]"}]}}
 {"type":"user","message":{"content":"<command-message>review</command-message>\n<command-name>/review</command-name>\n<command-args>12</command-args>"}}
 {"type":"assistant","message":{"id":"m3","content":[{"type":"text","text":"Fine."}]}}

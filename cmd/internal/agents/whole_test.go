@@ -177,6 +177,28 @@ func TestABackgroundCommandSettlesItsEval(t *testing.T) {
 	assert.Equal(t, [2]int{0, 2}, [2]int{count(t, l, "task"), count(t, l, "tool_call")})
 }
 
+func TestABackgroundCommandsOutputSettlesWhatAPipeHid(t *testing.T) {
+	const (
+		started = `{"type":"assistant","sessionId":"s","message":{"id":"m","content":[{"type":"tool_use","id":"t","name":"Bash","input":{"command":"pytest | tail"}},` +
+			`{"type":"tool_use","id":"r","name":"Read"}]}}
+{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"t"}]},"toolUseResult":{"backgroundTaskId":"b1"}}
+`
+		ended = `{"type":"user","message":{"content":"<task-notification><task-id>b1</task-id><summary>Background command x (exit code 0)</summary>"}}` + "\n"
+		read  = `{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"r"}]},"toolUseResult":`
+		file  = `{"file":{"filePath":"/tasks/b1.output","content":"3 passed in 1s","numLines":1,"totalLines":`
+	)
+	for rest, want := range map[string]string{
+		ended + read + file + "1}}}": "Passed",
+		ended + read + file + "9}}}": "Started",
+		read + file + "1}}}":         "Started",
+		read + `{"task":{"task_id":"b1","exitCode":0,"output":"1 failed in 1s"}}}`: "Failed",
+	} {
+		l := agenttest.New(t, ledger.Options{})
+		load(t, l, claudecode.Agent{}, started+rest)
+		assert.Equal(t, []string{want + " pytest | tail"}, titles(t, l, "eval"), rest)
+	}
+}
+
 func TestCodexSubagentsAndOldRollouts(t *testing.T) {
 	all, shown := told(t, codex.Agent{}, `{"ordinal":0,"type":"session_meta","payload":{"id":"sub","session_id":"s","parent_thread_id":"s","subagent_history_start_ordinal":2}}
 {"ordinal":1,"type":"response_item","payload":{"type":"function_call","name":"spawn_agent","call_id":"a"}}

@@ -20,7 +20,7 @@ func unwrap(args []string) []string {
 			args = args[1:]
 		case name == "command" && len(args) > 1 && strings.HasPrefix(args[1], "-"): // only looks it up
 			return args
-		case among(name, "env sudo nice time command npx bunx uvx xvfb-run"):
+		case among(name, "env sudo nice time command npx bunx uvx xvfb-run xcrun rtk"):
 			args = dropFlags(args[1:])
 		case name == "timeout":
 			args = dropFlags(args[1:])
@@ -39,7 +39,7 @@ func unwrap(args []string) []string {
 
 func dropFlags(args []string) []string {
 	for len(args) > 0 && (strings.HasPrefix(args[0], "-") || strings.HasPrefix(args[0], "+")) {
-		if len(args) > 1 && among(args[0], "-C -f --prefix -F --filter --workspace --cwd --dir --with") {
+		if len(args) > 1 && among(args[0], "-C -f --prefix -F --filter --workspace --cwd --dir --with --project --directory --python --extra --group") {
 			args = args[1:]
 		}
 		args = args[1:]
@@ -47,16 +47,30 @@ func dropFlags(args []string) []string {
 	return args
 }
 
+const taskRunners = "npm pnpm yarn bun composer mise make gmake just task turbo nx poe rake tox nox"
+
+// isSilentCheck reports a check that prints nothing when it passes.
+func isSilentCheck(args []string) bool {
+	switch args[0] {
+	case "go":
+		return hasAny(args, "build vet")
+	case "cargo":
+		return hasAny(args, "fmt") || hasAny(args, "build check clippy") && hasAny(args, "-q --quiet")
+	}
+	return among(args[0], "tsc vue-tsc nest eslint flake8 staticcheck shellcheck")
+}
+
 // isCheck reports a command that tests, builds or lints. It errs towards no.
 func isCheck(args []string) bool {
-	if slices.ContainsFunc(args, func(arg string) bool {
-		return among(arg, "-h -help --help --version --dry-run --collect-only --co --list -list --listTests --watch --watchAll --init --exit-zero")
-	}) {
+	if hasAny(args, "-h -help --help --version --dry-run --collect-only --co --list -list --listTests --watch --watchAll --init --exit-zero") {
 		return false
 	}
 	name, rest, verb := path.Base(args[0]), dropFlags(args[1:]), ""
 	if len(rest) > 0 {
 		verb = rest[0]
+	}
+	if among(name, "cargo ruff black isort prettier deno mix") && slices.Contains(args, "--check") { // a formatter that only looks
+		return true
 	}
 	switch name {
 	case "go", "cargo", "dotnet", "swift", "zig", "mix", "deno", "bazel", "stack", "cabal", "flutter", "dart", "sbt", "rails":
@@ -70,8 +84,7 @@ func isCheck(args []string) bool {
 		targets := slices.DeleteFunc(slices.Clone(rest), func(arg string) bool {
 			return strings.ContainsAny(arg, "=") || strings.Trim(arg, "0123456789") == "" || arg[0] == '-'
 		})
-		return (len(targets) == 0 || slices.ContainsFunc(targets, isTarget)) &&
-			!slices.ContainsFunc(args, func(arg string) bool { return among(arg, "-n -i -v -q --ignore-errors") })
+		return (len(targets) == 0 || slices.ContainsFunc(targets, isTarget)) && !hasAny(args, "-n -i -v -q --ignore-errors")
 	case "just", "task", "turbo", "nx", "poe", "rake", "gradle", "gradlew", "mvn", "mvnw", "xcodebuild":
 		return slices.ContainsFunc(rest, isTarget)
 	case "golangci-lint":
@@ -90,13 +103,13 @@ func isCheck(args []string) bool {
 	if script, is := strings.CutSuffix(name, ".sh"); is {
 		return isTarget(strings.TrimLeft(strings.TrimPrefix(script, "run"), "-_"))
 	}
-	return among(name, "pytest py.test unittest tox nox mypy pyright flake8 pylint jest vitest mocha eslint rspec rubocop phpunit ctest staticcheck shellcheck gotestsum") ||
+	return among(name, "pytest py.test unittest tox nox mypy pyright flake8 pylint jest vitest mocha eslint rspec rubocop phpunit pest ctest staticcheck shellcheck gotestsum") ||
 		strings.HasPrefix(name, "python") && verb == "manage.py" && len(rest) > 1 && rest[1] == "test"
 }
 
 // isTarget reports the name of a script or a make target that checks, such as test or test:unit.
 func isTarget(name string) bool {
 	words := strings.FieldsFunc(name, func(r rune) bool { return r == ':' || r == '-' || r == '_' })
-	return len(words) > 0 && !slices.Contains(words, "watch") &&
+	return len(words) > 0 && !hasAny(words, "watch setup prepare create generate clean") &&
 		(among(words[0], "test tests spec check build compile lint typecheck verify vet ci all") || name == "type-check" || words[len(words)-1] == "test")
 }

@@ -14,6 +14,7 @@ import (
 // effects is what a script does besides checking: to the work tree, to the history, and to the output of its checks.
 type effects struct {
 	acts   bool // it runs more than checks and programs that only look
+	works  bool // and more than code typed into the command, as in python -c, which is mostly a probe
 	writes bool // it may change a file
 
 	commits, amends bool
@@ -24,22 +25,29 @@ type effects struct {
 	documents []edits.Edit
 	dirs      []string // where it changes to, or points git at
 
-	tests    bool // one of its checks runs tests
-	speakers int  // how many of its checks print something even when they pass
-	// filtered says that a check's output may lack its end. Head is the fewest lines that head lets through.
-	filtered bool
-	head     int
+	speakers int      // how many of its checks print something even when they pass
+	tests    int      // how many of those run tests
+	echoes   []string // the lines that it prints by itself, with $ for what only running would tell
+	// delegates says that a check is a task runner or a script, which may go on after a summary.
+	delegates bool
+	// diverted says that a check's output is not shown as it was printed, and sifted that only some of its lines are.
+	diverted, sifted bool
+	head             int // the fewest lines that head lets through
 }
+
+// unknownEffects are those of a script that cannot be read.
+var unknownEffects = effects{acts: true, works: true, writes: true}
 
 func (e effects) plus(next effects) effects {
 	if e.head == 0 || next.head > 0 && next.head < e.head {
 		e.head = next.head
 	}
 	return effects{
-		acts: e.acts || next.acts, writes: e.writes || next.writes, commits: e.commits || next.commits, amends: e.amends || next.amends,
-		switches: e.switches || next.switches, restores: e.restores || next.restores,
+		acts: e.acts || next.acts, works: e.works || next.works, writes: e.writes || next.writes,
+		commits: e.commits || next.commits, amends: e.amends || next.amends, switches: e.switches || next.switches, restores: e.restores || next.restores,
 		undoes: slices.Concat(e.undoes, next.undoes), dirs: slices.Concat(e.dirs, next.dirs), documents: slices.Concat(e.documents, next.documents),
-		tests: e.tests || next.tests, speakers: e.speakers + next.speakers, filtered: e.filtered || next.filtered, head: e.head,
+		tests: e.tests + next.tests, speakers: e.speakers + next.speakers, echoes: slices.Concat(e.echoes, next.echoes),
+		delegates: e.delegates || next.delegates, diverted: e.diverted || next.diverted, sifted: e.sifted || next.sifted, head: e.head,
 	}
 }
 
@@ -59,24 +67,32 @@ func effectsOf(args []string, checks bool) (e effects) {
 	name := args[0]
 	switch {
 	case checks:
-		e.tests = slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(arg, "test") })
 		e.writes = slices.ContainsFunc(args, func(arg string) bool {
 			return arg == "-u" || strings.Contains(arg, "fix") || strings.Contains(arg, "write") || strings.Contains(arg, "update")
 		})
-		silent := among(name, "tsc vue-tsc nest eslint flake8 staticcheck shellcheck") || name == "go" && hasAny(args, "build vet")
-		if !silent {
+		e.delegates = among(name, taskRunners) || strings.HasSuffix(name, ".sh")
+		if !isSilentCheck(args) {
 			e.speakers = 1
+		}
+		if e.speakers == 1 && slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(arg, "test") }) {
+			e.tests = 1
 		}
 	case among(name, lookers):
 	case name == "find" && !hasAny(args, "-delete -exec -execdir"):
 	case name == "sed" && len(args) > 1 && args[1] == "-n" && !hasAny(args, "-i"):
 	default:
 		e.acts, e.writes = name != "tee", true
+		e.works = e.acts && !isInline(args) && !among(name, "fd ast-grep kill pkill")
 		if name == "rm" {
 			e.undoes = operands(args[1:])
 		}
 	}
 	return e
+}
+
+// isInline reports an interpreter whose program is in the command.
+func isInline(args []string) bool {
+	return among(strings.TrimRight(args[0], "0123456789."), "python node bun deno ruby perl php Rscript") && (len(args) == 1 || hasAny(args[1:2], "- -c -e -r eval"))
 }
 
 func operands(args []string) []string {
@@ -94,7 +110,7 @@ func effectsOfGit(args []string) (e effects) {
 		return e
 	}
 	verb, rest := args[0], args[1:]
-	e.acts, e.commits = true, verb == "commit"
+	e.acts, e.works, e.commits = true, true, verb == "commit"
 	e.amends = e.commits && slices.Contains(rest, "--amend")
 	e.writes = among(verb, "apply mv rm")
 	switch {
@@ -118,20 +134,23 @@ func effectsOfGit(args []string) (e effects) {
 func filterOf(statement *syntax.Stmt) (e effects) {
 	cmd, simple := statement.Cmd.(*syntax.CallExpr)
 	if !simple || len(cmd.Args) == 0 || redirectsOutput(statement) {
-		return effects{filtered: true}
+		return effects{diverted: true}
 	}
-	switch path.Base(literal(cmd.Args[0].Parts)) {
+	args := literals(cmd.Args)
+	switch path.Base(args[0]) {
 	case "tail", "tee", "cat":
 	case "head":
 		e.head = 10
-		for _, word := range cmd.Args[1:] {
-			if arg := literal(word.Parts); arg != "-n" {
+		for _, arg := range args[1:] {
+			if arg != "-n" {
 				e.head, _ = strconv.Atoi(strings.TrimPrefix(strings.TrimPrefix(arg, "-"), "n"))
-				e.filtered = e.filtered || e.head <= 0 || len(cmd.Args) > 2 && arg[0] == '-'
+				e.sifted = e.sifted || e.head <= 0 || len(args) > 2 && strings.HasPrefix(arg, "-")
 			}
 		}
+	case "grep", "egrep", "rg": // with -o it prints parts of lines
+		e.sifted, e.diverted = true, slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-") && strings.Contains(arg, "o") })
 	default:
-		e.filtered = true
+		e.diverted = true
 	}
 	return e
 }

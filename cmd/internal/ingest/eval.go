@@ -22,6 +22,7 @@ func verdict(s steps.Step, shell script) (status ledger.Status, reason string, f
 	if status != ledger.Started || !ranToItsEnd {
 		return status, reason, false
 	}
+	shell.unseen = shell.unseen || shell.diverted && shell.lenient // then the exit code vouches for none of the checks
 	read, evidence := readSummary(s.Text, shell)
 	if read != ledger.Started && (read != ledger.Passed || s.Outcome == steps.Succeeded) {
 		return read, "read from the output: " + title(evidence), true

@@ -49,7 +49,11 @@ func isFailure(s steps.Step, shell script) bool {
 		return false
 	case s.Command == "":
 		return true
-	case !shell.acts && !shell.checks, shell.lenient && s.Exit != nil && *s.Exit == 1:
+	case !shell.works && !shell.checks:
+		return false
+	case s.Exit != nil && *s.Exit == 1 && (shell.lenient || s.Text == "" && !shell.checks): // it only answered no
+		return false
+	case s.Exit != nil && !shell.checks && (*s.Exit == 130 || *s.Exit == 143): // it was told to stop
 		return false
 	}
 	return !mistyped().MatchString(s.Text)
@@ -57,8 +61,8 @@ func isFailure(s steps.Step, shell script) bool {
 
 // mistyped matches how a shell or a program says that it did not understand a command, or could not find what that names.
 var mistyped = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?im)^(\(eval\)|(/\S*/)?(ba|z)?sh):.*(parse error|syntax error|unexpected EOF|no matches found|no such file or directory|bad substitution)` +
-		`|^(error: )?(unknown (shorthand )?(flag|option|switch)|unrecognized (option|arguments?)|unexpected argument)\b|^jq: (error|parse error)` +
+	return regexp.MustCompile(`(?im)^(\(eval\)|(/\S*/)?(ba|z)?sh):.*(parse error|syntax error|unexpected EOF|no matches found|no such file or directory|bad substitution|read-only variable|command not found)` +
+		`|^(error: )?(unknown (shorthand )?(flag|option|switch)|unrecognized (option|arguments?)|unexpected argument)\b|^jq: (error|parse error)|^accepts .*arg\(s\)` +
 		`|^(cat|ls|wc|head|tail|grep|rg|sed|find|stat|cp|mv|rm): .*no such file or directory|^(fatal|error): pathspec .* did not match`)
 })
 

@@ -2,7 +2,6 @@ package ingest
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -20,6 +19,8 @@ type script struct {
 
 	// unproven counts the checks whose result neither the exit code nor a later check can vouch for.
 	unproven int
+	// unseen says that the output of such a check is not shown either.
+	unseen bool
 	effects
 
 	errexit, strict   bool // set -e and set -o pipefail are in force after it
@@ -39,11 +40,11 @@ const (
 
 func (outer script) parse(command string, depth int) script {
 	if depth > maxNesting || strings.Count(command, "(")+strings.Count(command, "{") > maxBrackets {
-		return script{shared: true, effects: effects{acts: true, writes: true}}
+		return script{shared: true, effects: unknownEffects}
 	}
 	file, err := syntax.NewParser().Parse(strings.NewReader(command), "")
 	if err != nil {
-		return script{shared: true, effects: effects{acts: true, writes: true}}
+		return script{shared: true, effects: unknownEffects}
 	}
 	return outer.list(file.Stmts, depth)
 }
@@ -61,6 +62,7 @@ func (s script) hide(why string) script {
 	if s.checks && s.hidden == "" {
 		s.hidden, s.unproven = why, 1
 	}
+	s.unseen = s.unseen || s.diverted
 	return s
 }
 
@@ -71,7 +73,7 @@ func (s script) join(next script) script {
 	}
 	next.hidden, next.shared = cmp.Or(s.hidden, next.hidden), next.shared || s.discards
 	next.sets, next.setsErrexit = s.sets || next.sets, s.setsErrexit || next.setsErrexit
-	next.blames = append(s.blames, next.blames...)
+	next.blames, next.unseen = append(s.blames, next.blames...), s.unseen || next.unseen
 	next.checks, next.shared, next.unproven = s.checks || next.checks, s.shared || next.shared, s.unproven+next.unproven
 	next.leaves, next.discards, next.effects = s.leaves || next.leaves, s.discards || next.discards, s.plus(next.effects)
 	return next
@@ -122,7 +124,9 @@ func (outer script) statement(statement *syntax.Stmt, depth int) (s script) {
 		s.shared = true
 	}
 	s.writes, s.documents = s.writes || writesFile(statement), append(s.documents, documentOf(statement)...)
-	s.filtered = s.filtered || s.checks && (statement.Background || redirectsOutput(statement))
+	if s.checks && (statement.Background || redirectsOutput(statement)) {
+		s.diverted, s.unseen, s.speakers, s.tests = true, s.hidden != "", 0, 0
+	}
 	if statement.Background || statement.Negated {
 		s = s.hide("it is negated, or left in the background")
 		s.shared = true
@@ -140,7 +144,7 @@ func (outer script) within(node syntax.Node, depth int) script {
 		}
 		return !is
 	})
-	s.shared, s.filtered = s.checks, s.checks // the output of one round says nothing of the others
+	s.shared, s.unseen = s.checks, s.checks // the output of one round says nothing of the others
 	return s.doubt()
 }
 
@@ -169,7 +173,7 @@ func (outer script) binary(cmd *syntax.BinaryCmd, depth int) script {
 	case cmd.Op == syntax.AndStmt:
 	case cmd.Op == syntax.OrStmt:
 		left, right = left.hide("|| hides its exit code"), right.hide("after || it may not have run")
-		right.shared, left.undoes, right.undoes = true, nil, nil
+		right.shared, right.echoes, left.undoes, right.undoes = true, nil, nil, nil // what it echoes is news of a failure
 	case !outer.strict:
 		left = left.hide("a pipe hides its exit code")
 		left.shared, right.shared = false, right.shared || !right.checks
@@ -179,11 +183,7 @@ func (outer script) binary(cmd *syntax.BinaryCmd, depth int) script {
 
 func (outer script) call(cmd *syntax.CallExpr, depth int) script {
 	s := outer.within(cmd, depth)
-	args := make([]string, len(cmd.Args))
-	for i, word := range cmd.Args {
-		args[i] = literal(word.Parts)
-	}
-	args = unwrap(args)
+	args := unwrap(literals(cmd.Args))
 	if len(args) == 0 {
 		return s
 	}
@@ -217,7 +217,9 @@ func (outer script) call(cmd *syntax.CallExpr, depth int) script {
 		if !own.shared {
 			own.blames = []string{"/activate"}
 		}
-	case "echo", "printf", "true", "pwd", "unset", ":":
+	case "echo":
+		own.echoes = []string{strings.Join(args[1:], " ")}
+	case "printf", "true", "pwd", "unset", ":":
 	case "exit", "return", "exec":
 		own.leaves, own.shared = true, true
 	case "trap":
@@ -225,10 +227,17 @@ func (outer script) call(cmd *syntax.CallExpr, depth int) script {
 	case "git":
 		own.shared, own.lenient, own.effects = true, hasAny(args, "diff grep"), effectsOfGit(args[1:])
 	default:
-		own.checks, own.lenient = isCheck(args), slices.Contains([]string{"grep", "rg", "egrep", "fgrep", "find", "diff", "test", "["}, name)
+		own.checks, own.lenient = isCheck(args), among(name, "grep rg egrep fgrep find diff test [")
 		own.shared, own.effects = !own.checks, effectsOf(args, own.checks)
 	}
 	return s.join(own)
+}
+
+func literals(words []*syntax.Word) (texts []string) {
+	for _, word := range words {
+		texts = append(texts, literal(word.Parts))
+	}
+	return texts
 }
 
 // literal returns a word without its quotes. What only running would tell becomes $.

@@ -45,6 +45,7 @@ func readResult(s *steps.Step, text string, failed bool, response gjson.Result) 
 		s.Outcome = steps.Refused
 		_, text, _ = strings.Cut(text, "the user said:")
 		text, _, _ = strings.Cut(text, "<system-reminder>")
+		text, _, _ = strings.Cut(text, "Note: The user's next message may contain")
 	case response.Get("interrupted").Bool(), failed && (strings.Contains(text, interruption) || strings.HasPrefix(text, "The user doesn't want to")):
 		s.Outcome = steps.Interrupted
 	case failed && stated && code != 0:
@@ -53,7 +54,7 @@ func readResult(s *steps.Step, text string, failed bool, response gjson.Result) 
 	case failed:
 		// Only a command, a subagent or an MCP tool can fail at the work itself.
 		works := s.Command != "" || s.Tool == "Task" || s.Tool == "Agent" || strings.HasPrefix(s.Tool, "mcp__")
-		s.Slip = !works || wire.StartsWithAny(text, "<tool_use_error>", "Permission to use ", "Sibling tool call", "Cancelled: ")
+		s.Slip = !works || wire.StartsWithAny(text, "<tool_use_error>", "Permission to use ", "Sibling tool call", "Cancelled: ", "Agent type ", "MCP error -32602")
 		s.Outcome, text = steps.Failed, cmp.Or(tagged(text, "tool_use_error"), text)
 		if s.Files != nil { // the rest quotes the file
 			text, _, _ = strings.Cut(text, "\n")

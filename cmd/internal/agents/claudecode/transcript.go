@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"hash/maphash"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -132,11 +133,26 @@ func (p *parser) notified(step steps.Step, text string) {
 	if !strings.HasPrefix(text, notification) {
 		return
 	}
-	if call := cmp.Or(p.background[tagged(text, "tool-use-id")], p.background[tagged(text, "task-id")]); call != nil {
-		step = *call
+	call := cmp.Or(p.background[tagged(text, "tool-use-id")], p.background[tagged(text, "task-id")], &step)
+	if readNotification(call, text) {
+		p.results = append(p.results, *call)
 	}
-	if readNotification(&step, text) {
-		p.results = append(p.results, step)
+}
+
+// fetched gives a background command its output, if the command has ended and a response holds all of that.
+func (p *parser) fetched(response gjson.Result) {
+	task, file := response.Get("task"), response.Get("file")
+	id, output := task.Get("task_id").Str, task.Get("output")
+	if file.Get("numLines").Int() == file.Get("totalLines").Int() && strings.HasSuffix(file.Get("filePath").Str, ".output") {
+		id, output = strings.TrimSuffix(path.Base(file.Get("filePath").Str), ".output"), file.Get("content")
+	}
+	call := p.background[id]
+	if code := task.Get("exitCode"); call != nil && code.Type == gjson.Number {
+		call.SetExit(int(code.Int()))
+	}
+	if call != nil && call.Exit != nil {
+		call.Text, call.Detached = steps.Window(output.Str), false
+		p.results = append(p.results, *call)
 	}
 }
 
@@ -151,6 +167,7 @@ func (p *parser) returned(block, response gjson.Result) {
 		p.background[strings.Clone(cmp.Or(response.Get("backgroundTaskId").Str, call.ID))] = call
 	}
 	p.results = append(p.results, *call)
+	p.fetched(response)
 }
 
 func (p *parser) user(step steps.Step, line gjson.Result) {
