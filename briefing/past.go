@@ -8,6 +8,7 @@ import (
 
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/plain"
+	"github.com/foldlog/foldlog/internal/standing"
 	"github.com/foldlog/foldlog/lineage"
 )
 
@@ -79,7 +80,8 @@ func (r reader) rejections() *section {
 			continue
 		}
 		target, ok := r.from(decision.ID, fold.RejectedBy, stands)
-		if ok && !seen[target.ID] && !r.overruled(target, decision) {
+		unexplained := target.Kind == fold.KindToolCall && decision.Text("reason") == standing.NoReason // it teaches nothing
+		if ok && !unexplained && !seen[target.ID] && !r.overruled(target, decision) {
 			origin, _ := r.g.Origin(decision.ID)
 			seen[target.ID], all = true, append(all, rejection{target, decision.Text("reason"), origin})
 		}

@@ -74,7 +74,7 @@ func (c *conversation) recordCall(ctx context.Context, k call, more rawjson.Obje
 		return err
 	}
 	if k.settled {
-		return r.Apply(ctx, ledger.UpdateNode(k.id, json.RawMessage(rawjson.Object{}.Raw("metadata", more))))
+		return annotate(ctx, r, k.id, more)
 	}
 	s, metadata := c.step, c.metadata()
 	if s.Exit != nil {

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/foldlog/foldlog/fold"
+	"github.com/foldlog/foldlog/internal/rawjson"
 	"github.com/foldlog/foldlog/ledger"
 )
 
@@ -44,7 +45,7 @@ func (c *conversation) commit(ctx context.Context, r ledger.Recorder, amends boo
 		}
 	}
 	if len(held) == 1 && pins[held[0]][0] == announced[0][1] {
-		err = errors.Join(err, c.retitle(ctx, r, held[0], subject))
+		err = errors.Join(err, update(ctx, r, held[0], rawjson.Object{}.Text("title", subject)))
 	}
 	for _, patch := range held {
 		for _, commit := range pins[patch] {

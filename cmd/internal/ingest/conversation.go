@@ -173,6 +173,15 @@ func (c *conversation) inferred() rawjson.Object {
 	return c.metadata().Raw("inferred", []byte("true")).Text("call", string(c.id("tool")))
 }
 
+func update(ctx context.Context, r ledger.Recorder, id ledger.ID, props rawjson.Object) error {
+	return r.Apply(ctx, ledger.UpdateNode(id, json.RawMessage(props)))
+}
+
+// annotate adds to a node's metadata.
+func annotate(ctx context.Context, r ledger.Recorder, id ledger.ID, metadata rawjson.Object) error {
+	return update(ctx, r, id, rawjson.Object{}.Raw("metadata", metadata))
+}
+
 func (c *conversation) begin(step steps.Step) {
 	c.step, c.root = step, cmp.Or(c.root, step.Dir)
 }
@@ -209,7 +218,7 @@ func (c *conversation) recount(ctx context.Context, reply fold.Node) error {
 	}
 	counts := rawjson.Object{}.Int("input_tokens", now.InputTokens).Int("output_tokens", now.OutputTokens).
 		Int("cache_read_tokens", now.CacheReadTokens).Int("cache_write_tokens", now.CacheWriteTokens)
-	return r.Apply(ctx, ledger.UpdateNode(reply.ID, json.RawMessage(rawjson.Object{}.Raw("metadata", counts))))
+	return annotate(ctx, r, reply.ID, counts)
 }
 
 // finish closes a run with its commit. Its outcome starts with prefix. It runs outside any batch.

@@ -10,7 +10,6 @@ import (
 
 	"github.com/foldlog/foldlog/cmd/internal/steps"
 	"github.com/foldlog/foldlog/fold"
-	"github.com/foldlog/foldlog/internal/rawjson"
 	"github.com/foldlog/foldlog/ledger"
 )
 
@@ -91,7 +90,7 @@ func (c *conversation) eval(ctx context.Context, k call) error {
 		if status != ledger.Started {
 			err = r.SetStatus(ctx, id, status, reason)
 		}
-		err = errors.Join(err, r.Apply(ctx, ledger.UpdateNode(id, json.RawMessage(rawjson.Object{}.Raw("metadata", metadata)))))
+		err = errors.Join(err, annotate(ctx, r, id, metadata))
 	} else {
 		_, err = r.RecordEval(ctx, ledger.Eval{ID: id, Patch: patch, Command: k.input, Status: status, Metadata: json.RawMessage(metadata)})
 		if err == nil && patch != "" {

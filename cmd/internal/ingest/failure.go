@@ -11,11 +11,9 @@ import (
 	"github.com/foldlog/foldlog/cmd/internal/steps"
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/plain"
+	"github.com/foldlog/foldlog/internal/standing"
 	"github.com/foldlog/foldlog/ledger"
 )
-
-// noReason is the reason of a refusal that came without words.
-const noReason = "the user refused it, and gave no reason"
 
 // refusal records that the user would not let a call run, with their words.
 func (c *conversation) refusal(ctx context.Context, k call) error {
@@ -28,7 +26,7 @@ func (c *conversation) refusal(ctx context.Context, k call) error {
 		return err
 	}
 	_, err = r.RecordDecision(ctx, ledger.Decision{
-		ID: id, Target: k.id, Status: ledger.Rejected, Reason: cmp.Or(excerpt(c.step.Text, promptRunes), noReason),
+		ID: id, Target: k.id, Status: ledger.Rejected, Reason: cmp.Or(excerpt(c.step.Text, promptRunes), standing.NoReason),
 		DecidedBy: ledger.Actor{Kind: "user", ID: "user"}, Metadata: json.RawMessage(c.inferred()),
 	})
 	if err != nil || c.task() == "" {

@@ -97,6 +97,6 @@ func NoteShown(ctx context.Context, l *ledger.Ledger, source Source, session str
 		var all []string
 		_ = json.NewDecoder(strings.NewReader(task.Text("metadata", "shown"))).Decode(&all) // there is one if the prompt was delivered twice
 		list, _ := json.Marshal(append(all, ids...))
-		return r.Apply(ctx, ledger.UpdateNode(c.task(), json.RawMessage(rawjson.Object{}.Raw("metadata", rawjson.Object{}.Raw("shown", list)))))
+		return annotate(ctx, r, c.task(), rawjson.Object{}.Raw("shown", list))
 	})
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/project"
-	"github.com/foldlog/foldlog/internal/rawjson"
 	"github.com/foldlog/foldlog/ledger"
 )
 
@@ -149,11 +148,7 @@ func (c *conversation) intent(g *fold.Graph, files []string) string {
 	if c.task() == "" {
 		return title("Edit " + path.Base(files[0]))
 	}
-	return Intent(Request(g, c.task()))
-}
-
-func (c *conversation) retitle(ctx context.Context, r ledger.Recorder, patch ledger.ID, name string) error {
-	return r.Apply(ctx, ledger.UpdateNode(patch, json.RawMessage(rawjson.Object{}.Text("title", name))))
+	return titleOf(Request(g, c.task()))
 }
 
 // address links a patch to those failures of the turn that it seems to answer.

@@ -2,7 +2,6 @@ package ingest
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"path"
 	"slices"
@@ -43,7 +42,7 @@ func (c *conversation) settlePatches(ctx context.Context, answer string) error {
 			continue
 		}
 		if c.touchedInTurn(g, id) {
-			err = errors.Join(err, c.describe(ctx, r, patch, answer), attachDiff(ctx, r, patch, own))
+			err = errors.Join(err, c.describe(ctx, r, patch, history.Call[own[0]], answer), attachDiff(ctx, r, patch, own))
 		}
 		if by := removerOfAll(own); by != nil && patch.Status() == ledger.Proposed && lastCommit(patch) == "" {
 			err = errors.Join(err, retire(ctx, r, g, patch, by, history.Call[by]))
@@ -67,23 +66,31 @@ func (c *conversation) touchedInTurn(g *fold.Graph, patch ledger.ID) bool {
 	return false
 }
 
-// describe gives a patch of this turn the agent's answer as its summary, and its intent if it is still named after its files.
-func (c *conversation) describe(ctx context.Context, r ledger.Recorder, patch fold.Node, answer string) error {
+// describe gives a patch of this turn the agent's answer as its summary, and a fuller title unless a commit has named it.
+func (c *conversation) describe(ctx context.Context, r ledger.Recorder, patch, firstCall fold.Node, answer string) error {
 	g := c.graph(ctx)
-	if !slices.ContainsFunc(slices.Collect(g.Out(patch.ID)), func(edge fold.Relation) bool { return edge.To == c.task() }) {
+	if !advances(g, patch.ID, c.task()) {
 		return nil
 	}
 	var props rawjson.Object
-	if files := Files(g, patch.ID); len(files) > 0 && strings.HasPrefix(patch.Title(), "Edit "+path.Base(files[0])) && patch.Title() != c.intent(g, files) {
-		props = props.Text("title", c.intent(g, files))
+	answer = c.local(answer, saidRunes)
+	intent, files := titleOf(Request(g, c.task())), Files(g, patch.ID)
+	namedAfterFile := len(files) > 0 && strings.HasPrefix(patch.Title(), "Edit "+path.Base(files[0])) // by the first release
+	fuller := explain(intent, firstCall.Text("metadata", "said"), answer)
+	if fuller != patch.Title() && (namedAfterFile || patch.Title() == intent) {
+		props = props.Text("title", fuller)
 	}
 	if answer != "" && patch.Summary() == "" {
-		props = props.Text("summary", c.local(answer, saidRunes))
+		props = props.Text("summary", answer)
 	}
 	if props == nil {
 		return nil
 	}
-	return r.Apply(ctx, ledger.UpdateNode(patch.ID, json.RawMessage(props)))
+	return update(ctx, r, patch.ID, props)
+}
+
+func advances(g *fold.Graph, patch, task ledger.ID) bool {
+	return slices.ContainsFunc(slices.Collect(g.Out(patch)), func(edge fold.Relation) bool { return edge.To == task })
 }
 
 // attachDiff stores a patch's edits, one after the other, as its diff.
@@ -140,7 +147,7 @@ func retire(ctx context.Context, r ledger.Recorder, g *fold.Graph, patch fold.No
 		status, reason = ledger.Rejected, "undone by "+title(call.Text("input_summary"))
 	}
 	task, _ := g.Node(ledger.ID(call.Text("metadata", "task")))
-	if task.ID != "" && !slices.ContainsFunc(slices.Collect(g.Out(patch.ID)), func(edge fold.Relation) bool { return edge.To == task.ID }) {
+	if task.ID != "" && !advances(g, patch.ID, task.ID) {
 		reason += ", after the user said: " + task.Title()
 	}
 	err := r.SetStatus(ctx, patch.ID, status, reason)

@@ -61,13 +61,6 @@ type Attempt struct {
 	Words   string  `json:"words,omitempty"`
 }
 
-// Check is a test or build that ran after the edit: one that passed, or if none did the last.
-type Check struct {
-	Eval    fold.ID     `json:"eval"`
-	Command string      `json:"command"`
-	Status  fold.Status `json:"status"`
-}
-
 func target(g *fold.Graph, from fold.ID, rel string) (last fold.Node) {
 	for edge := range g.Out(from) {
 		if edge.Rel == rel {
@@ -82,7 +75,7 @@ func reasonOfPatch(g *fold.Graph, patch fold.Node, basis string) Reason {
 	origin, _ := g.Origin(patch.ID)
 	r := Reason{
 		Basis: basis, Title: patch.Title(), Summary: patch.Summary(), TimeMS: origin.TimeMS, Run: origin.RunID,
-		Agent: cmp.Or(patch.Text("metadata", "source"), origin.Actor.ID), Addresses: target(g, patch.ID, fold.Addresses).Title(), Check: checkAfter(g, patch.ID, 0),
+		Agent: cmp.Or(patch.Text("metadata", "source"), origin.Actor.ID), Addresses: target(g, patch.ID, fold.Addresses).Title(), Check: checkAfter(g, patch.ID, 0, ""),
 	}
 	run, _ := g.Run(origin.RunID)
 	r.Session, _ = rawjson.Text(run.Metadata, "session")
@@ -106,11 +99,15 @@ func (r *Reason) quote(g *fold.Graph, task fold.Node) {
 	if request := ingest.Request(g, task.ID); request.ID != task.ID {
 		r.Prompt, r.Agreed = ingest.Words(request), ingest.Words(task)
 	}
-	const leansOnTheAnswer = 60 // a prompt this short seldom makes sense alone
-	if earlier := ingest.Earlier(g, task.ID); len(earlier) > 0 && len(ingest.Words(task)) < leansOnTheAnswer {
-		if before, _ := g.Node(earlier[0]); before.Status() == fold.Done && (r.Agreed != "" || strings.Contains(before.Text("status_reason"), "?")) {
-			r.Offer = before.Text("status_reason")
-		}
+	earlier, words := ingest.Earlier(g, task.ID), ingest.Words(task)
+	if len(earlier) == 0 {
+		return
+	}
+	before, _ := g.Node(earlier[0])
+	answer := before.Text("status_reason")
+	answersAQuestion := len(words) < 60 && strings.Contains(answer, "?")
+	if before.Status() == fold.Done && (r.Agreed != "" || answersAQuestion || ingest.IsTerse(words)) {
+		r.Offer = answer
 	}
 }
 
@@ -152,7 +149,7 @@ func (q *inquiry) reason(c claim) Reason {
 		r.Steered = steered(g, task.ID, c.origin.TimeMS)
 	}
 	r.Addresses = failureBefore(g, c)
-	r.Tried, r.Check = q.tried(c), checkAfter(g, fold.ID(c.change.Patch), c.origin.TimeMS)
+	r.Tried, r.Check = q.tried(c), checkAfter(g, fold.ID(c.change.Patch), c.origin.TimeMS, q.file.Path)
 	return r
 }
 
@@ -212,31 +209,6 @@ func steered(g *fold.Graph, task fold.ID, before int64) (words string) {
 		}
 	}
 	return words
-}
-
-// checkAfter prefers a check that saw the finished patch, and a test to a build or a linter.
-func checkAfter(g *fold.Graph, patch fold.ID, timeMS int64) (check *Check) {
-	best := 0
-	for edge := range g.Out(patch) {
-		if origin, _ := g.Origin(edge.To); edge.Rel != fold.ValidatedBy || origin.TimeMS < timeMS {
-			continue
-		}
-		eval, _ := g.Node(edge.To)
-		worth := 0
-		if eval.Status() == fold.Passed {
-			worth = 1
-			if strings.Contains(eval.Title(), "test") {
-				worth += 2
-			}
-			if !eval.Stale {
-				worth++
-			}
-		}
-		if !eval.Tombstoned && (worth > best || best == 0) {
-			best, check = worth, &Check{eval.ID, eval.Title(), eval.Status()}
-		}
-	}
-	return check
 }
 
 // tried returns the latest attempts at the same place, oldest first.

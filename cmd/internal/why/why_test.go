@@ -122,6 +122,27 @@ checked  passed: pytest \| tail -1
 	assert.NotContains(t, answer.String(), "\x1b")
 }
 
+func TestTheCheckShownIsTheLastThatCoversTheFile(t *testing.T) {
+	s := newShop(t)
+	ran := func(command, output string) func() {
+		return func() { s.tool("Bash", object{"command": command}, object{"stdout": output}) }
+	}
+	s.turn("discount", s.edit("cart.py", "first_price", "discounted_price"), s.write("NOTES.md", "Prices are now discounted at the till.\n"),
+		ran("pytest", ""), ran("pytest | tail", "1 failed in 1s"), ran("ruff check", ""), ran("cargo test", ""))
+	assert.Equal(t, "Failed pytest | tail", fmt.Sprint(s.why("cart.py", 2).Reason.Check.Status, " ", s.why("cart.py", 2).Reason.Check.Command))
+	assert.Nil(t, s.why("NOTES.md", 1).Reason.Check)
+}
+
+func TestATersePromptIsExplained(t *testing.T) {
+	s := newShop(t)
+	s.turn("prices ignore the discount")
+	s.turn("jo", s.edit("cart.py", "first_price", "discounted_price"))
+	s.hook("UserPromptSubmit", object{"prompt": "push it"})
+	s.edit("cart.py", "price + count", "price * count")()
+	s.hook("Stop", object{"last_assistant_message": "Done.\n\nThe total **now multiplies** by the count. Pushed."})
+	assert.Equal(t, []string{"Proposed prices ignore the discount", "Proposed push it — The total now multiplies by the count"}, s.nodes(fold.KindPatch))
+}
+
 func TestPatchesRecordedByThemselves(t *testing.T) {
 	s := newShop(t)
 	goal, err := s.ledger.RecordGoal(t.Context(), ledger.Goal{Title: "right"})
@@ -175,6 +196,7 @@ func TestAnImportAddsWhatARecordLacks(t *testing.T) {
 		{Kind: steps.Prompt, Text: "discount"},
 		{Kind: steps.Call, ID: "slip", Tool: "Read", Outcome: steps.Failed, Slip: true},
 		{Kind: steps.Call, ID: "refused", Tool: "Bash", Input: "rm cart.py", Command: "rm cart.py", Outcome: steps.Refused, Text: "keep the file"},
+		{Kind: steps.Call, ID: "unexplained", Tool: "Bash", Input: "ls", Command: "ls", Outcome: steps.Refused},
 		{Kind: steps.Call, ID: "edit", Tool: "Edit", Files: []string{"cart.py"}, Edits: edit, Said: "Using the discount.", Outcome: steps.Succeeded},
 		{Kind: steps.Call, ID: "test", Tool: "Bash", Input: "pytest | tail", Command: "pytest | tail", Text: "1 passed in 0.1s", Outcome: steps.Succeeded},
 		{Kind: steps.Call, ID: "doc", Tool: "Bash", Command: "cat >> cart.py <<'END'\nTAX_RATE = read_setting(19) * 100\nEND", Outcome: steps.Succeeded},
@@ -209,6 +231,7 @@ func TestAnImportAddsWhatARecordLacks(t *testing.T) {
 	text, err := briefing.By(t.Context(), s.ledger, time.Time{}, briefing.DefaultBudget)
 	require.NoError(t, err)
 	assert.Regexp(t, `Rejected, and why\n.*"Bash rm cart.py"\n  because "keep the file"`, text)
+	assert.NotContains(t, text, "Bash ls")
 
 	m := memory.Open(s.ledger)
 	defer m.Close()
