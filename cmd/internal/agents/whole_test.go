@@ -137,6 +137,19 @@ func TestAForkCountsOnce(t *testing.T) {
 	}
 }
 
+func TestAForkThatNamesItsParentLeavesItTheirHistory(t *testing.T) {
+	copied := strings.ReplaceAll(claudeTurn("f", 1, "go"), `"sessionId"`, `"forkedFrom":{"sessionId":"p"},"sessionId"`)
+	l := agenttest.New(t, ledger.Options{})
+	load(t, l, claudecode.Agent{}, copied+claudeTurn("f", 3, "left"), claudeTurn("p", 1, "go")+claudeTurn("p", 2, "right"))
+	conversation := map[string]string{}
+	for _, task := range nodes(t, l, "task") {
+		conversation[task.Title()] = strings.Split(string(task.ID), "_")[1]
+	}
+	assert.Equal(t, conversation["right"], conversation["go"])
+	assert.NotEqual(t, conversation["left"], conversation["go"])
+	assert.Equal(t, [2]int{3, 3}, [2]int{count(t, l, "task"), count(t, l, "model_call")})
+}
+
 func TestASubagentThatAForkLacksDoesNotEndTheCopy(t *testing.T) {
 	const aside = `{"type":"assistant","sessionId":"p","isSidechain":true,"agentId":"scout","message":{"id":"aside","content":"Found it."}}` + "\n"
 	l := agenttest.New(t, ledger.Options{})

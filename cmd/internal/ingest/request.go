@@ -55,17 +55,16 @@ func Request(g *fold.Graph, id ledger.ID) fold.Node {
 }
 
 // assent lists the words of a prompt that only agrees, picks an option or urges on.
-const assent = "y yes yeah yea yep yup ya yah sure ok okay k kk alright right correct exactly agreed agree approved approve confirm confirmed lgtm " +
+const assent = "y ye yes yeah yea yep yup ya yah sure ok okay k kk alright right correct exactly agreed agree approved approve confirm confirmed lgtm " +
 	"good great perfect fine cool nice sounds looks makes sense thanks thank you please pls plz go ahead on for with proceed continue resume carry keep going " +
 	"do does did it its that this these those them both all everything let lets s us we i ll can could should would like to the a b c an and then now so too also " +
 	"just try again retry next first second third last one two three option options approach step plan fix fixes apply implement make change changes start " +
 	"finish of your recommendation recommendations suggestion suggestions follow through is idea done from where left off way " +
-	"ja bitte weiter mach leg los passt oui ouais vas continuer si sí dale vale adelante continúa sim pode да давай продолжай tak 是 是的 好 好的 可以 行 继续 繼續 请继续 はい お願いします 続けて 네 계속"
+	"ja jo bitte weiter mach leg los passt oui ouais vas continuer si sí dale vale adelante continúa sim pode да давай продолжай tak 是 是的 好 好的 可以 行 继续 繼續 请继续 はい お願いします 続けて 네 계속"
 
 func isBare(prompt string) bool {
 	words := strings.FieldsFunc(strings.ToLower(prompt), func(r rune) bool { return !unicode.IsLetter(r) })
-	grunt := len(strings.Join(words, "")) <= 2 // in any language
-	return grunt || len(words) <= 10 && !slices.ContainsFunc(words, func(word string) bool { return !among(word, assent) })
+	return len(words) <= 10 && !slices.ContainsFunc(words, func(word string) bool { return !among(word, assent) })
 }
 
 // IsTerse reports a prompt that is too short to be sure of making sense alone, such as "push it".

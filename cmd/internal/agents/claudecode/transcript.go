@@ -73,6 +73,7 @@ func (p *parser) Line(line gjson.Result) (unknown string) {
 	step := steps.Step{Time: wire.Time(line), Setting: steps.Setting{
 		Session: cmp.Or(line.Get("sessionId").Str, p.last.Session), Dir: cmp.Or(line.Get("cwd").Str, p.last.Dir), Branch: line.Get("gitBranch").Str,
 	}}
+	step.Session = cmp.Or(line.Get("forkedFrom.sessionId").Str, step.Session) // what a fork copied is its parent's
 	if line.Get("isSidechain").Bool() {
 		step.Subagent = cmp.Or(line.Get("agentId").Str, "subagent")
 	}
