@@ -19,7 +19,8 @@ var failedLine = anyOf(
 	// Go: test, the compiler and vet, golangci-lint, gotestsum
 	`FAIL(\s|$)`, `\s*--- FAIL: `, `(vet: )?\S+\.go:\d+:\d+: `, `[1-9]\d* issues?:`, `DONE .*\d+ (failure|error)`,
 	// Python: pytest, unittest, mypy, ruff, pyright
-	`=* ?(\d+ \w+, )*[1-9]\d* (failed|errors?)\b.* in \d`, `FAILED[ :(]`, `Found [1-9]\d* errors?(\.$| in | \(\d+ fixed, [1-9])`, `[1-9]\d* errors?, \d+ warnings?`,
+	`=* ?(\d+ \w+, )*[1-9]\d* (failed|errors?)\b.* in \d`, `FAILED[ :(]`, `[.sx]*[FE][.sxFE]* +\[ *\d+%\]$`,
+	`Found [1-9]\d* errors?(\.$| in | \(\d+ fixed, [1-9])`, `[1-9]\d* errors?, \d+ warnings?`,
 	// JavaScript: Jest, Vitest, Mocha, Playwright, Bun, node --test, tsc, ESLint, Deno, bundlers
 	`\s*(Tests|Test Suites|Test Files|Errors):? .*\b[1-9]\d* (failed|errors?)`, ` FAIL `, `\s*[1-9]\d* (failing|failed|fail)$`, `(#|ℹ) fail [1-9]`,
 	`(\S+ ?(-|:) )?error TS\d+`, `✖ \d+ problems? \([1-9]`, `FAILED \|`, `Failed to compile`, `error during build`,
@@ -59,6 +60,9 @@ var passedLine = anyOf(
 	`Build complete!`, `\s*Executed [1-9]\d* tests?, with (\d+ tests? skipped and )?0 failures`, `\S+ +Test run with [1-9].* passed`,
 	`[1-9]\d* files? (already formatted|would be left unchanged)`, `All matched files use Prettier`,
 )
+
+// dotsLine matches the end of pytest's progress. With -qq no summary follows it, unless a test failed.
+var dotsLine = anyOf(`[sx]*\.[.sx]* +\[100%\]$`)
 
 // buildLine matches a summary that a runner also prints before it starts to test.
 var buildLine = anyOf(`\s*Finished .* target\(s\) in `, `Build complete!`)
@@ -143,7 +147,9 @@ func passesIn(lines []string, shell script, cut bool) (passes []int) {
 				continue
 			}
 		}
-		if finalLine().MatchString(line) && !(cut && shell.delegates) || !cut && passedLine().MatchString(line) && !lacksItsHead(lines[:i+1]) {
+		final := finalLine().MatchString(line)
+		passed := final || passedLine().MatchString(line) && !lacksItsHead(lines[:i+1]) || i == len(lines)-1 && dotsLine().MatchString(line)
+		if passed && (!cut || final && !shell.delegates) {
 			passes = append(passes, i)
 		}
 	}

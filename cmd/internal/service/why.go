@@ -79,7 +79,8 @@ func (c *call) mayRead(path string) error {
 }
 
 func (c *call) whySource() why.Source {
-	source := why.Source{Graph: c.graph, Content: c.ledger.Content}
+	// An answer names no goal, and finding those in commits would open the agent repo's history.
+	source := why.Source{Graph: c.graph.WithGoals(func() map[ledger.ID]ledger.ID { return nil }), Content: c.ledger.Content}
 	if c.scope.At == "" && !c.NoCache {
 		source.Cache = c.ledger.CacheDir()
 	}

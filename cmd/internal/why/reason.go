@@ -70,63 +70,60 @@ func target(g *fold.Graph, from fold.ID, rel string) (last fold.Node) {
 	return last
 }
 
-// reasonOfPatch returns what a patch says by itself.
-func reasonOfPatch(g *fold.Graph, patch fold.Node, basis string) Reason {
-	origin, _ := g.Origin(patch.ID)
+// newReason returns what a patch says, with the time, the conversation and the request of a record: the patch itself, or one of its calls.
+func newReason(g *fold.Graph, patch, record fold.Node, basis string) Reason {
+	origin, _ := g.Origin(record.ID)
+	run, _ := g.Run(origin.RunID)
 	r := Reason{
 		Basis: basis, Title: patch.Title(), Summary: patch.Summary(), TimeMS: origin.TimeMS, Run: origin.RunID,
-		Agent: cmp.Or(patch.Text("metadata", "source"), origin.Actor.ID), Addresses: target(g, patch.ID, fold.Addresses).Title(), Check: checkAfter(g, patch.ID, 0, ""),
+		Agent: cmp.Or(patch.Text("metadata", "source"), origin.Actor.ID),
 	}
-	run, _ := g.Run(origin.RunID)
 	r.Session, _ = rawjson.Text(run.Metadata, "session")
-	if task := target(g, patch.ID, fold.Advances); task.ID != "" {
-		r.quote(g, task)
+	task, known := g.Node(fold.ID(record.Text("metadata", "task")))
+	if !known {
+		task = target(g, patch.ID, fold.Advances)
 	}
+	r.quote(g, task)
 	r.Prompt = cmp.Or(r.Prompt, run.Task, patch.Title())
 	if status := lineage.StatusOf(patch); status != fold.Proposed && status != "" {
 		r.Verdict = strings.TrimSuffix(strings.ToLower(string(status))+": "+standing.Reason(g, patch), ": ")
 	}
+	if record.ID == patch.ID {
+		r.Addresses, r.Check = target(g, patch.ID, fold.Addresses).Title(), checkAfter(g, patch.ID, 0, "")
+	}
 	return r
 }
 
-// quote fills in the request behind a task.
+// quote fills in the request behind a task. A prompt that may not make sense alone comes with the answer that it replied to.
 func (r *Reason) quote(g *fold.Graph, task fold.Node) {
-	r.Prompt, r.Offer, r.Agreed = ingest.Words(task), "", ""
 	if task.Text("metadata", "source") == "" { // a task or goal that was recorded by itself
 		r.Prompt = strings.TrimSpace(task.Title() + "\n" + task.Summary())
 		return
 	}
-	if request := ingest.Request(g, task.ID); request.ID != task.ID {
-		r.Prompt, r.Agreed = ingest.Words(request), ingest.Words(task)
+	words, request := ingest.Words(task), ingest.Request(g, task.ID)
+	r.Prompt = ingest.Words(request)
+	if request.ID != task.ID {
+		r.Agreed = words
 	}
-	earlier, words := ingest.Earlier(g, task.ID), ingest.Words(task)
+	const longestReply = 60
+	if r.Agreed == "" && len(words) >= longestReply {
+		return
+	}
+	earlier := ingest.Earlier(g, task.ID)
 	if len(earlier) == 0 {
 		return
 	}
 	before, _ := g.Node(earlier[0])
 	answer := before.Text("status_reason")
-	answersAQuestion := len(words) < 60 && strings.Contains(answer, "?")
-	if before.Status() == fold.Done && (r.Agreed != "" || answersAQuestion || ingest.IsTerse(words)) {
+	if before.Status() == fold.Done && (r.Agreed != "" || strings.Contains(answer, "?") || ingest.IsTerse(words)) {
 		r.Offer = answer
 	}
-}
-
-func (c claim) task(g *fold.Graph) fold.Node {
-	task, _ := g.Node(fold.ID(c.record.Text("metadata", "task")))
-	return task
-}
-
-func (q *inquiry) prompt(c claim) string {
-	if task := c.task(q.Graph); task.ID != "" {
-		return ingest.Words(ingest.Request(q.Graph, task.ID))
-	}
-	return reasonOfPatch(q.Graph, q.patchOf(c), ByContent).Prompt
 }
 
 // reason tells the story of an edit.
 func (q *inquiry) reason(c claim) Reason {
 	g := q.Graph
-	r := reasonOfPatch(g, q.patchOf(c), ByContent)
+	r := newReason(g, q.patchOf(c), c.record, ByContent)
 	r.hunk, r.focus = q.excerpt(c)
 	for _, line := range r.hunk {
 		r.Hunk += line.String() + "\n"
@@ -137,19 +134,12 @@ func (q *inquiry) reason(c claim) Reason {
 	if c.declared() {
 		return r
 	}
-	run, _ := g.Run(c.origin.RunID)
-	r.Session, _ = rawjson.Text(run.Metadata, "session")
-	r.TimeMS, r.Run, r.MovedFrom = c.origin.TimeMS, c.origin.RunID, c.mark.MovedFrom
-	r.Said, r.Subagent = c.record.Text("metadata", "said"), c.record.Text("metadata", "subagent") != ""
+	r.MovedFrom, r.Said, r.Subagent = c.mark.MovedFrom, c.record.Text("metadata", "said"), c.record.Text("metadata", "subagent") != ""
 	if c.byShell() {
 		r.Command = c.record.Text("input_summary")
 	}
-	if task := c.task(g); task.ID != "" {
-		r.quote(g, task)
-		r.Steered = steered(g, task.ID, c.origin.TimeMS)
-	}
-	r.Addresses = failureBefore(g, c)
-	r.Tried, r.Check = q.tried(c), checkAfter(g, fold.ID(c.change.Patch), c.origin.TimeMS, q.file.Path)
+	r.Steered, r.Addresses = steered(g, fold.ID(c.record.Text("metadata", "task")), r.TimeMS), failureBefore(g, c)
+	r.Tried, r.Check = q.tried(c, r.hunk), checkAfter(g, fold.ID(c.change.Patch), r.TimeMS, q.file.Path)
 	return r
 }
 
@@ -212,9 +202,8 @@ func steered(g *fold.Graph, task fold.ID, before int64) (words string) {
 }
 
 // tried returns the latest attempts at the same place, oldest first.
-func (q *inquiry) tried(c claim) (attempts []Attempt) {
+func (q *inquiry) tried(c claim, lines []edits.Line) (attempts []Attempt) {
 	const most = 3
-	lines, _ := q.excerpt(c)
 	here := map[edits.Print]bool{}
 	for _, line := range lines {
 		here[line.Print] = here[line.Print] || line.Op != edits.Added && line.Weight >= enoughNeighbours/2 && len(q.text.places[line.Print]) <= 1

@@ -170,7 +170,7 @@ func Line(ctx context.Context, s Source, path string, line int) (Answer, error) 
 	if patch.ID == "" {
 		return a, cmp.Or(s.Graph.Err(), unexplained(ctx, file, a.Blame, origin))
 	}
-	a.Blame.Patch, a.Blame.Inferred, a.Reason = patch.ID, basis == Inferred, reasonOfPatch(s.Graph, patch, basis)
+	a.Blame.Patch, a.Blame.Inferred, a.Reason = patch.ID, basis == Inferred, newReason(s.Graph, patch, patch, basis)
 	return a, s.Graph.Err()
 }
 
@@ -217,25 +217,32 @@ func File(ctx context.Context, s Source, path string) ([]Range, error) {
 		return nil, err
 	}
 	claims, bare := q.attribute(), q.index.withoutContent(s.Graph)
-	ofCall, ofCommit, ranges := map[fold.ID]Range{}, map[project.Origin]Range{}, []Range{}
+	type source struct {
+		record fold.ID
+		commit project.Origin // of a line that no edit claims
+	}
+	stories, ranges := map[source]Range{}, []Range{}
 	for number := 1; number <= len(q.text.all); number++ {
-		c, found := claims[number]
-		if _, known := ofCall[c.record.ID]; found && !known {
-			ofCall[c.record.ID] = Range{Patch: fold.ID(c.change.Patch), Run: c.origin.RunID, Prompt: q.prompt(c), Basis: ByContent}
+		c, claimed := claims[number]
+		from := source{record: c.record.ID}
+		if !claimed {
+			from.commit = q.origins[number]
 		}
-		r, origin := ofCall[c.record.ID], q.origins[number]
-		if _, known := ofCommit[origin]; !found && !known {
-			patch, basis, err := q.byCommit(ctx, bare, origin)
+		if _, known := stories[from]; !known {
+			patch, record, basis := c.record, c.record, ByContent
+			if claimed {
+				patch = q.patchOf(c)
+			} else {
+				patch, basis, err = q.byCommit(ctx, bare, from.commit)
+				record = patch
+			}
 			if err != nil {
 				return nil, err
 			}
-			reason := reasonOfPatch(s.Graph, patch, basis)
-			ofCommit[origin] = Range{Patch: patch.ID, Run: reason.Run, Prompt: reason.Prompt, Basis: basis}
+			reason := newReason(s.Graph, patch, record, basis)
+			stories[from] = Range{Patch: patch.ID, Run: reason.Run, Prompt: reason.Prompt, Basis: basis}
 		}
-		if !found {
-			r = ofCommit[origin]
-		}
-		ranges = extend(ranges, r, number)
+		ranges = extend(ranges, stories[from], number)
 	}
 	return ranges, s.Graph.Err()
 }
