@@ -28,7 +28,7 @@ func TestAPromptGetsWhatClearlyMatchesIt(t *testing.T) {
 	_, err := m.Forget(ctx, remember("Invoice numbers restart each January"), "they no longer do")
 	require.NoError(t, err)
 	for _, subject := range []string{"latency budget", "disk quota", "retry storm", "token expiry"} {
-		remember("Kafka consumer lag\n\"" + strings.Repeat(subject+" ", 60))
+		remember("Kafka consumer group lag\n\"" + strings.Repeat(subject+" ", 60))
 	}
 	run, err := l.StartRun(ctx, ledger.RunSpec{Task: "speed it up"})
 	require.NoError(t, err)
@@ -42,7 +42,8 @@ func TestAPromptGetsWhatClearlyMatchesIt(t *testing.T) {
 		return gjson.Get(hook(t, l, "claude-code", fmt.Sprintf(`"UserPromptSubmit","prompt":%q`, prompt)), "hookSpecificOutput.additionalContext").Str
 	}
 
-	for _, unrelated := range []string{"yes", "rename the export button", "please fix the failing code", "when do invoice numbers restart?"} {
+	remember("Tracked in https://linear.app/acme/issue/ENT-241")
+	for _, unrelated := range []string{"yes", "see https://linear.app/acme/issue/ENT-7", "rename the export button", "please fix the failing code", "when do invoice numbers restart?"} {
 		assert.Empty(t, ask(unrelated), unrelated)
 	}
 	t.Setenv("FOLDLOG_HINTS", "off")
@@ -55,7 +56,7 @@ func TestAPromptGetsWhatClearlyMatchesIt(t *testing.T) {
 	assert.Contains(t, ask("could we put the prices in Redis?"), "stale prices were charged")
 	assert.Contains(t, ask("TestCheckout is slow against the sandbox"), "times out")
 
-	many := ask("look into the Kafka consumer lag")
+	many := ask("look into the Kafka consumer group lag")
 	assert.Equal(t, 4, strings.Count(many, "\n"), "a heading and three hints: %s", many)
 	assert.LessOrEqual(t, utf8.RuneCountInString(many), 800)
 

@@ -22,7 +22,7 @@ var failedLine = anyOf(
 	`=* ?(\d+ \w+, )*[1-9]\d* (failed|errors?)\b.* in \d`, `FAILED[ :(]`, `[.sx]*[FE][.sxFE]* +\[ *\d+%\]$`,
 	`Found [1-9]\d* errors?(\.$| in | \(\d+ fixed, [1-9])`, `[1-9]\d* errors?, \d+ warnings?`,
 	// JavaScript: Jest, Vitest, Mocha, Playwright, Bun, node --test, tsc, ESLint, Deno, bundlers
-	`\s*(Tests|Test Suites|Test Files|Errors):? .*\b[1-9]\d* (failed|errors?)`, ` FAIL `, `\s*[1-9]\d* (failing|failed|fail)$`, `(#|ℹ) fail [1-9]`,
+	`\s*(Tests|Test Suites|Test Files|Errors):? .*\b[1-9]\d* (failed|errors?)`, ` FAIL `, `\(fail\) `, `\s*[1-9]\d* (failing|failed|fail)$`, `(#|ℹ) fail [1-9]`,
 	`(\S+ ?(-|:) )?error TS\d+`, `✖ \d+ problems? \([1-9]`, `FAILED \|`, `Failed to compile`, `error during build`,
 	// Rust
 	`test result: FAILED`, `error(\[E\d+\]|: (could not compile|test failed|test run failed|\d+ targets? failed))`,
@@ -37,7 +37,7 @@ var failedLine = anyOf(
 	`Diff in \S+`, `[Ww]ould reformat:? `, `[1-9]\d* files? would be reformatted`, `\[warn\] Code style issues`,
 	// Task runners
 	`g?make(\[\d+\])?: \*\*\* .*Error \d+$`, `ERROR task failed`, `[\s\pZ]*ELIFECYCLE`, `npm (ERR!|error) (Lifecycle script|Test failed|code ELIFECYCLE)`,
-	`error Command failed with exit code`, `error: (Recipe|script) .* (failed|exited)`, `task: Failed to run task`, `rake aborted!`,
+	`error Command failed with exit code`, `error: (Recipe |script |").* (failed|exited)`, `task: Failed to run task`, `rake aborted!`,
 	`[\s\pZ]*ERR_PNPM_RECURSIVE_(RUN|EXEC)_FIRST_FAIL`, `\s*ERROR\s+run failed`, `\s*\S+: FAIL code \d`,
 )
 

@@ -88,6 +88,8 @@ func TestResultsReadFromTheOutput(t *testing.T) {
 		{"pytest -qq | tail -2", "........ [ 80%]\n.s      [100%]", pass},
 		{"pytest -qq -rN --tb=no | tail -2", "....F... [ 80%]\n..      [100%]", fail},
 		{"pytest -q | head -2", "........ [ 80%]\n..      [100%]", unknown},
+		{"bun test 2>&1 | grep fail", "(fail) cart > total [1ms]", fail},
+		{"bun run tsc 2>&1 | grep -v tests/", `error: "tsc" exited with code 2`, fail},
 		{"swift test | tail", "Build complete! (2s)", unknown},
 		{"swift test | tail", "Build complete!\nTest Suite 'All tests' passed at 1\n\t Executed 3 tests, with 0 failures (0 unexpected) in 0.1 seconds", pass},
 		{"mix test | tail", "1 doctest, 3 tests, 0 failures", pass},
