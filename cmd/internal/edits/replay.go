@@ -10,6 +10,7 @@ import (
 type Change struct {
 	Edit
 	Patch string // the edits of one patch can move a line between them
+	Turn  string // empty if it is not known
 	// Marks has an entry for each line that the edit wrote. [Replay] fills it in.
 	Marks map[*Line]*Mark
 }
@@ -73,6 +74,10 @@ func Replay(changes []*Change) {
 						mark.RemovedBy = nil
 					}
 				default:
+					if mark := find(written[at], line, hunk.neighbours(j), true); c.putsBack(mark) {
+						mark.RemovedBy = nil
+						continue
+					}
 					c.Marks[line] = &Mark{line: line, change: c, around: hunk.neighbours(j)}
 					written[at] = append(written[at], c.Marks[line])
 				}
@@ -80,6 +85,11 @@ func Replay(changes []*Change) {
 		}
 	}
 	markMoves(changes, removals)
+}
+
+// putsBack reports whether a line from an earlier turn was only set aside in this one, as when an agent splits its work into commits.
+func (c *Change) putsBack(removed *Mark) bool {
+	return removed != nil && c.Turn != "" && removed.change.Turn != c.Turn && removed.RemovedBy.Turn == c.Turn && removed.RemovedBy.Patch != c.Patch
 }
 
 // markMoves finds the lines that a patch both removed and added. They stay with the edit that first wrote them.

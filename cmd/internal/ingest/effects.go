@@ -14,7 +14,7 @@ import (
 // effects is what a script does besides checking: to the work tree, to the history, and to the output of its checks.
 type effects struct {
 	acts   bool // it runs more than checks and programs that only look
-	works  bool // and more than code typed into the command, as in python -c, which is mostly a probe
+	works  bool // and more than probes, whose failure says little about the work
 	writes bool // it may change a file
 
 	commits, amends bool
@@ -82,7 +82,7 @@ func effectsOf(args []string, checks bool) (e effects) {
 	case name == "sed" && len(args) > 1 && args[1] == "-n" && !hasAny(args, "-i"):
 	default:
 		e.acts, e.writes = name != "tee", true
-		e.works = e.acts && !isInline(args) && !among(name, "fd ast-grep kill pkill")
+		e.works = e.acts && !isProbe(args)
 		if name == "rm" {
 			e.undoes = operands(args[1:])
 		}
@@ -90,9 +90,12 @@ func effectsOf(args []string, checks bool) (e effects) {
 	return e
 }
 
-// isInline reports an interpreter whose program is in the command.
-func isInline(args []string) bool {
-	return among(strings.TrimRight(args[0], "0123456789."), "python node bun deno ruby perl php Rscript") && (len(args) == 1 || hasAny(args[1:2], "- -c -e -r eval"))
+// isProbe reports a program that mostly asks a question: a search, a request, or an interpreter whose code is in the command.
+func isProbe(args []string) bool {
+	if among(strings.TrimRight(args[0], "0123456789."), "python node bun deno ruby perl php Rscript") {
+		return len(args) == 1 || among(args[1], "- -c -e -r eval")
+	}
+	return among(args[0], "fd ast-grep curl kill pkill") || args[0] == "gh" && hasAny(args, "api view list diff token")
 }
 
 func operands(args []string) []string {

@@ -45,11 +45,13 @@ func isFailure(s steps.Step, shell script) bool {
 	switch {
 	case s.Outcome != steps.Failed || s.Slip:
 		return false
+	case !shell.checks && passingError().MatchString(s.Text):
+		return false
 	case s.Command == "":
 		return true
 	case !shell.works && !shell.checks:
 		return false
-	case s.Exit != nil && *s.Exit == 1 && (shell.lenient || s.Text == "" && !shell.checks): // it only answered no
+	case s.Exit != nil && *s.Exit == 1 && (shell.lenient || s.Text == ""): // it only answered no
 		return false
 	case s.Exit != nil && !shell.checks && (*s.Exit == 130 || *s.Exit == 143): // it was told to stop
 		return false
@@ -60,8 +62,13 @@ func isFailure(s steps.Step, shell script) bool {
 // mistyped matches how a shell or a program says that it did not understand a command, or could not find what that names.
 var mistyped = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?im)^(\(eval\)|(/\S*/)?(ba|z)?sh):.*(parse error|syntax error|unexpected EOF|no matches found|no such file or directory|bad substitution|read-only variable|command not found)` +
-		`|^(error: )?(unknown (shorthand )?(flag|option|switch)|unrecognized (option|arguments?)|unexpected argument)\b|^jq: (error|parse error)|^accepts .*arg\(s\)` +
+		`|^(error: )?(unknown (shorthand )?(flag|option|switch|command)|unrecognized (option|arguments?)|unexpected argument)\b|^jq: (error|parse error)|^accepts .*arg\(s\)` +
 		`|^(cat|ls|wc|head|tail|grep|rg|sed|find|stat|cp|mv|rm): .*no such file or directory|^(fatal|error): pathspec .* did not match`)
+})
+
+// passingError matches a fault of a network or a service that goes away by itself.
+var passingError = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?m)": EOF$|connection reset by peer|TLS handshake timeout|HTTP (429|50[234])\b`)
 })
 
 // failure records a call that failed. It withdraws a failure that an older version made of a mere slip.

@@ -55,7 +55,7 @@ func ReadHistory(g *fold.Graph, calls []ledger.ID) History {
 	for _, id := range inOrder(g, calls) {
 		call, _ := g.Node(id)
 		for _, e := range edits.Parse(call.Text("metadata", "diff")) {
-			change := &edits.Change{Edit: e, Patch: call.Text("metadata", "patch")}
+			change := &edits.Change{Edit: e, Patch: call.Text("metadata", "patch"), Turn: call.Text("metadata", "task")}
 			h.Changes, h.Call[change] = append(h.Changes, change), call
 			if change.Patch != "" || e.Kind == edits.Restore || e.Kind == edits.Discard {
 				made = append(made, change)

@@ -110,7 +110,8 @@ func TestWhatCountsAsAFailure(t *testing.T) {
 		{"grep -rn total src", ""}: false, {"cd src && ls gone | wc -l", "ls: gone: No such file"}: false, {"git diff --quiet", ""}: false,
 		{"./serve --help | grep port", ""}: false, {"gh pr diff --stat", "unknown flag: --stat"}: false,
 		{`uv run python -c "import x"`, "ModuleNotFoundError"}: false, {"./find-it", ""}: false, {"python x.py", "zsh: command not found: python"}: false,
-		{"python x.py", "KeyError"}:  true,
+		{"python x.py", "KeyError"}:   true,
+		{"gh run watch 7", "X build"}: true, {"gh api pulls | python3 -c 'x'", "JSONDecodeError"}: false, {"gh pr create", `Post "https://example.com": EOF`}: false,
 		{"git push", "! [rejected]"}: true, {"./deploy", "no space left"}: true, {"go test && grep x y", "FAIL"}: true,
 	} {
 		step := steps.Step{Command: command[0], Text: command[1]}

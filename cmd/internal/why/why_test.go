@@ -133,6 +133,14 @@ func TestTheCheckShownIsTheLastThatCoversTheFile(t *testing.T) {
 	assert.Nil(t, s.why("NOTES.md", 1).Reason.Check)
 }
 
+func TestALineThatIsSetAsideAndPutBackKeepsItsReason(t *testing.T) {
+	s := newShop(t)
+	s.turn("discount", s.edit("cart.py", "first_price", "discounted_price"))
+	s.turn("split", s.shell("git checkout cart.py"), s.edit("cart.py", "first_price", "discounted_price"), s.edit("cart.py", "price + count", "price * count"))
+	assert.Equal(t, "- discount - split", s.prompts("cart.py"))
+	assert.Equal(t, []string{"Proposed discount", "Proposed split"}, s.nodes(fold.KindPatch))
+}
+
 func TestATersePromptIsExplained(t *testing.T) {
 	s := newShop(t)
 	s.turn("prices ignore the discount")
