@@ -109,10 +109,8 @@ func plan(agent Agent, dir string, wanted settings.Wanted) ([]settings.Change, e
 // repoFor returns the absolute path of a project's agent repo.
 func (s Setup) repoFor(dir string) (string, error) {
 	if s.Repo == "" {
-		if found, _ := gitstore.Find(dir); found == dir {
-			return dir, nil
-		}
-		if found, _ := gitstore.Find(dir); found == filepath.Join(dir, gitstore.Beside) {
+		found, _ := gitstore.Find(dir)
+		if found == dir || found == filepath.Join(dir, gitstore.Beside) {
 			return found, nil
 		}
 		return filepath.Join(worktree.Counterpart(dir), gitstore.Beside), nil

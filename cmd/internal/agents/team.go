@@ -16,8 +16,8 @@ import (
 	"github.com/foldlog/foldlog/ledger"
 )
 
-// TeamBranch is the branch of a project's remote on which its memory travels. It shares no commit with the project.
-const TeamBranch = "foldlog"
+// teamBranch is the branch of a project's remote on which its memory travels. It shares no commit with the project.
+const teamBranch = "foldlog"
 
 // Team says how a set-up tied the memory to the project's remote.
 type Team struct {
@@ -30,7 +30,7 @@ type Team struct {
 	published bool // the remote has the branch
 }
 
-var errNoAgent = fmt.Errorf("%w: the remote has a branch named %s, which holds no agent", ledger.ErrConflict, TeamBranch)
+var errNoAgent = fmt.Errorf("%w: the remote has a branch named %s, which holds no agent", ledger.ErrConflict, teamBranch)
 
 func git(ctx context.Context, dir string, args ...string) (string, error) {
 	cmd := gitcmd.Command(ctx, dir, args...)
@@ -51,12 +51,12 @@ func (s Setup) findTeam(ctx context.Context, r Registration) (*Team, error) {
 	if _, absent := os.Stat(r.Repo); !s.Team && (absent == nil || s.Repo != "") {
 		return nil, nil
 	}
-	team := &Team{Remote: "origin", Branch: TeamBranch, Sends: s.Team}
+	team := &Team{Remote: "origin", Branch: teamBranch, Sends: s.Team}
 	names, _ := git(ctx, r.Project, "remote") // a folder that is not in git has none
 	if remotes := strings.Fields(names); len(remotes) == 1 {
 		team.Remote = remotes[0]
 	}
-	if !s.Team && !holdsAgent(ctx, r.Project, "refs/remotes/"+team.Remote+"/"+TeamBranch) {
+	if !s.Team && !holdsAgent(ctx, r.Project, "refs/remotes/"+team.Remote+"/"+teamBranch) {
 		return nil, nil
 	}
 	if !slices.Contains(strings.Fields(names), team.Remote) {
@@ -72,7 +72,7 @@ func (s Setup) findTeam(ctx context.Context, r Registration) (*Team, error) {
 		top, _ := git(ctx, r.Project, "rev-parse", "--show-toplevel")
 		team.url = filepath.Join(worktree.Counterpart(filepath.FromSlash(top)), team.url)
 	}
-	tip, err := git(ctx, r.Project, "ls-remote", "--", team.url, "refs/heads/"+TeamBranch)
+	tip, err := git(ctx, r.Project, "ls-remote", "--", team.url, "refs/heads/"+teamBranch)
 	if err != nil {
 		return nil, fmt.Errorf("the team's memory is in %s, which cannot be reached: %w", team.Remote, err)
 	}
@@ -94,7 +94,7 @@ func (t *Team) bring(ctx context.Context, repo string) error {
 		return nil
 	}
 	return durable.Folder(repo, func(draft string) error {
-		_, err := git(ctx, "", "clone", "--quiet", "--no-local", "--no-tags", "--single-branch", "--branch="+TeamBranch, "--origin=origin",
+		_, err := git(ctx, "", "clone", "--quiet", "--no-local", "--no-tags", "--single-branch", "--branch="+teamBranch, "--origin=origin",
 			"--config=core.autocrlf=false", "--", t.url, draft)
 		if err == nil && !holdsAgent(ctx, draft, "HEAD") {
 			return errNoAgent
@@ -111,14 +111,14 @@ func (t *Team) tie(ctx context.Context, repo string) error {
 		return remedy.Run(taken, "leave that one", "git", "-C", repo, "remote", "remove", "origin")
 	}
 	if origin != "" {
-		_, err := git(ctx, repo, "config", "remote.origin.onlyBranch", TeamBranch)
+		_, err := git(ctx, repo, "config", "remote.origin.onlyBranch", teamBranch)
 		return err
 	}
-	if _, err := git(ctx, repo, "branch", "--move", TeamBranch); err != nil {
+	if _, err := git(ctx, repo, "branch", "--move", teamBranch); err != nil {
 		return err
 	}
-	_, guarded := git(ctx, repo, "config", "remote.origin.onlyBranch", TeamBranch)
-	_, fetches := git(ctx, repo, "config", "remote.origin.fetch", "+refs/heads/"+TeamBranch+":refs/remotes/origin/"+TeamBranch)
+	_, guarded := git(ctx, repo, "config", "remote.origin.onlyBranch", teamBranch)
+	_, fetches := git(ctx, repo, "config", "remote.origin.fetch", "+refs/heads/"+teamBranch+":refs/remotes/origin/"+teamBranch)
 	if err := errors.Join(guarded, fetches); err != nil {
 		return err
 	}
@@ -131,7 +131,7 @@ func (t *Team) tie(ctx context.Context, repo string) error {
 // takeName gives an agent repo that began by itself the team's identity, unless its own was ever edited.
 // Set-up names an agent after its folder, and the two would not sync if that differed.
 func takeName(ctx context.Context, repo string) error {
-	const theirs = "refs/remotes/origin/" + TeamBranch
+	const theirs = "refs/remotes/origin/" + teamBranch
 	if _, err := git(ctx, repo, "fetch", "--quiet", "--no-tags", "origin"); err != nil {
 		return err
 	}

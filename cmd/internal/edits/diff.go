@@ -25,8 +25,8 @@ func (l Line) String() string {
 	return string(l.Op) + l.Text
 }
 
-// ParseLine is the reverse of [Line.String]. It reports false for what is no line of a hunk.
-func ParseLine(text string) (Line, bool) {
+// parseLine is the reverse of [Line.String]. It reports false for what is no line of a hunk.
+func parseLine(text string) (Line, bool) {
 	if text == "" {
 		return Line{Op: Kept}, true
 	}
@@ -121,7 +121,7 @@ func ParseHunks(text string) (hunks []Hunk) {
 			hunks = append(hunks, Hunk{OldStart: numberAfter(row, "@@ -"), NewStart: numberAfter(row, " +")})
 			continue
 		}
-		line, ok := ParseLine(row)
+		line, ok := parseLine(row)
 		if !ok {
 			continue
 		}

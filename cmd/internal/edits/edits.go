@@ -140,13 +140,13 @@ func (e Edit) Count(op Op) (n int) {
 
 const (
 	contextLines = 3
-	// MaxLines is the length of the longest file that is compared.
-	MaxLines = 20_000
+	// maxLines is the length of the longest file that is compared.
+	maxLines = 20_000
 )
 
 // Compare returns the hunks that turn one file into another. Lines with the same fingerprint count as the same.
 func Compare(before, after []Line) []Hunk {
-	if len(before) > MaxLines || len(after) > MaxLines {
+	if len(before) > maxLines || len(after) > maxLines {
 		return nil
 	}
 	symbols := map[Print]rune{}

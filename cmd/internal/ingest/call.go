@@ -102,11 +102,3 @@ func (c *conversation) recorderFor(ctx context.Context, k call) (ledger.Recorder
 	}
 	return c.recorder(ctx)
 }
-
-// amender returns what adds to records that are already there. Unlike the recorder it starts no run.
-func (c *conversation) amender(ctx context.Context) (ledger.Recorder, error) {
-	if next, latest := c.run(c.graph(ctx)); next == latest.ID {
-		return c.recorder(ctx)
-	}
-	return c.ledger.At(c.step.Time), nil
-}

@@ -71,7 +71,7 @@ func (c *conversation) sinceOwnPrompt(g *fold.Graph, all []steps.Step) []steps.S
 	return all
 }
 
-// beginsWithOwnWork reports whether the first prompt or reply among the steps is not another conversation's prompt.
+// beginsWithOwnWork reports whether the steps start within this conversation: with a reply, or with one of its own prompts.
 func (c *conversation) beginsWithOwnWork(g *fold.Graph, all []steps.Step) bool {
 	first := all[slices.IndexFunc(all, func(step steps.Step) bool { return step.Kind == steps.Prompt || step.Kind == steps.Reply })]
 	_, own := g.Kind(nodeID(c.key, first))

@@ -123,5 +123,5 @@ func nodeID(key string, step steps.Step) ledger.ID {
 	case steps.Call:
 		kind = "tool"
 	}
-	return ledger.ID(kind + "_" + key + "_" + step.Key())
+	return idOf(kind, key, step)
 }

@@ -5,9 +5,6 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"strings"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/project"
@@ -77,11 +74,16 @@ func WorkTree(g *fold.Graph, id ledger.ID, dir string) string {
 func Shown(g *fold.Graph, source Source, session string) (shown map[string]bool, key string) {
 	c, shown := newConversation(nil, source, session, viaHook), map[string]bool{}
 	for task := range c.newest(g, fold.KindTask) {
-		for _, id := range gjson.Parse(task.Text("metadata", "shown")).Array() {
-			shown[id.Str] = true
+		for _, id := range shownWith(task) {
+			shown[id] = true
 		}
 	}
 	return shown, c.key
+}
+
+func shownWith(task fold.Node) (ids []string) {
+	_ = json.Unmarshal([]byte(task.Text("metadata", "shown")), &ids) // most have none
+	return ids
 }
 
 // NoteShown records, with a conversation's latest prompt, the ids of what the model is reminded of.
@@ -94,9 +96,7 @@ func NoteShown(ctx context.Context, l *ledger.Ledger, source Source, session str
 			return err
 		}
 		task, _ := c.graph(ctx).Node(c.task())
-		var all []string
-		_ = json.NewDecoder(strings.NewReader(task.Text("metadata", "shown"))).Decode(&all) // there is one if the prompt was delivered twice
-		list, _ := json.Marshal(append(all, ids...))
+		list, _ := json.Marshal(append(shownWith(task), ids...)) // it has some if the prompt was delivered twice
 		return annotate(ctx, r, c.task(), rawjson.Object{}.Raw("shown", list))
 	})
 }

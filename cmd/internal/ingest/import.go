@@ -42,7 +42,7 @@ type imported struct {
 	conversation
 	said map[ledger.ID]int // how often each prompt has come
 	last time.Time
-	// copies stands before the conversation, and passes on only its own steps.
+	// copies filters out the steps that were copied from another conversation.
 	copies copies
 }
 

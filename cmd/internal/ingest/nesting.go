@@ -127,7 +127,7 @@ func (t *trace) settleNesting(ctx context.Context) error {
 const noUsage = `{"metadata":{"input_tokens":null,"output_tokens":null,"cache_read_tokens":null,"cache_write_tokens":null,"cost":null}}`
 
 func (t *trace) modelID(span string) ledger.ID {
-	return ledger.ID("model_" + t.key + "_" + steps.Step{ID: span}.Key())
+	return idOf("model", t.key, steps.Step{ID: span})
 }
 
 // recentSpans remembers how the latest spans hang together, also those that are not recorded.

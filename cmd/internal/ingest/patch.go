@@ -21,13 +21,14 @@ func (c *conversation) patchList(g *fold.Graph) []ledger.ID {
 	return c.patches
 }
 
+// note adds a patch to the conversation's list.
 func (c *conversation) note(g *fold.Graph, patch ledger.ID) {
 	if patches := c.patchList(g); !slices.Contains(patches, patch) {
 		c.patches = append(patches, patch)
 	}
 }
 
-// passOver follows an edit that is already recorded. What was just added before it tested older code.
+// passOver notes an edit that is already recorded. Any evals that this process has just put before it ran on older code, and become stale.
 func (c *conversation) passOver(ctx context.Context, patch ledger.ID) error {
 	g, evals := c.graph(ctx), c.evals
 	c.note(g, patch)

@@ -8,7 +8,6 @@ import (
 
 	"github.com/foldlog/foldlog/cmd/internal/edits"
 	"github.com/foldlog/foldlog/fold"
-	"github.com/foldlog/foldlog/internal/standing"
 	"github.com/foldlog/foldlog/ledger"
 )
 
@@ -64,15 +63,4 @@ func ReadHistory(g *fold.Graph, calls []ledger.ID) History {
 	}
 	edits.Replay(made)
 	return h
-}
-
-// Refusal returns the user's words on refusing a call, which may be none, and whether they refused it.
-func Refusal(g *fold.Graph, call ledger.ID) (words string, refused bool) {
-	for edge := range g.Out(call) {
-		if edge.Rel == fold.RejectedBy {
-			decision, _ := g.Node(edge.To)
-			return strings.TrimPrefix(decision.Text("reason"), standing.NoReason), true
-		}
-	}
-	return "", false
 }

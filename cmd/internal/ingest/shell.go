@@ -52,12 +52,13 @@ func (outer script) parse(command string, depth int) script {
 // options returns an empty script that runs with the options that s leaves.
 func (s script) options() script { return script{errexit: s.errexit, strict: s.strict} }
 
-// doubt gives up on what follows a change of options that may not have taken effect.
+// doubt marks a script whose set command may not have run. The exit code then proves nothing about what follows.
 func (s script) doubt() script {
 	s.discards = s.discards || s.sets
 	return s
 }
 
+// hide notes that the exit code does not show whether the script's checks passed, and why.
 func (s script) hide(why string) script {
 	if s.checks && s.hidden == "" {
 		s.hidden, s.unproven = why, 1

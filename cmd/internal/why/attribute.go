@@ -1,7 +1,6 @@
 package why
 
 import (
-	"cmp"
 	"maps"
 	"path"
 	"path/filepath"
@@ -30,6 +29,7 @@ type claim struct {
 	elsewhere bool
 }
 
+// declared reports a claim by a patch that was recorded with its own diff, and not by a call in a conversation.
 func (c claim) declared() bool { return c.record.Kind == fold.KindPatch }
 
 // repeats reports an edit that may only repeat a line which an earlier one wrote.
@@ -158,7 +158,7 @@ func (q *inquiry) histories(entries []entry) (histories []*ingest.History) {
 	}
 	for _, id := range declared {
 		patch, _ := q.Graph.Node(id)
-		diff, _ := q.ownDiff(patch) // the index has just read it, or did when it was there
+		diff, _ := q.ownDiff(patch) // one that can no longer be read claims nothing
 		history := &ingest.History{Call: map[*edits.Change]fold.Node{}}
 		for _, e := range edits.Parse(diff) {
 			change := &edits.Change{Edit: e, Patch: string(id)}
@@ -243,39 +243,4 @@ func (q *inquiry) before(record fold.ID, origin project.Origin) bool {
 func (q *inquiry) patchOf(c claim) fold.Node {
 	patch, _ := q.Graph.Node(fold.ID(c.change.Patch))
 	return patch
-}
-
-// choose picks the edit that wrote a line, from those whose evidence is near the best.
-func (q *inquiry) choose(claims []claim, origin project.Origin) claim {
-	if len(claims) == 1 {
-		return claims[0]
-	}
-	most := slices.MaxFunc(claims, func(a, b claim) int { return a.evidence - b.evidence }).evidence
-	doubts := func(c claim) []bool { // the gravest first
-		patch := q.patchOf(c)
-		return []bool{
-			patch.Tombstoned || patch.Status() == fold.Rejected, 2*c.evidence < most, c.declared(),
-			c.declared() && !project.Pins(patch, origin.Commit), !q.before(c.record.ID, origin), c.declared() && patch.Status() != fold.Promoted, c.repeats(), c.elsewhere,
-		}
-	}
-	return slices.MinFunc(claims, func(a, b claim) int {
-		doubtsOfB := doubts(b)
-		for i, doubt := range doubts(a) {
-			if doubt && !doubtsOfB[i] {
-				return 1
-			}
-			if !doubt && doubtsOfB[i] {
-				return -1
-			}
-		}
-		// Of two that wrote the line the later did so again. Of two that may repeat it, such as diffs against one commit, the earlier wrote it.
-		age := cmp.Compare(a.origin.TimeMS, b.origin.TimeMS)
-		if !a.repeats() || a.record.Text("base_project_ref", "commit") != b.record.Text("base_project_ref", "commit") {
-			age = -age
-		}
-		if !a.declared() && !a.repeats() && 5*min(a.evidence, b.evidence) < 4*max(a.evidence, b.evidence) {
-			age = b.evidence - a.evidence
-		}
-		return cmp.Or(age, a.origin.Seq-b.origin.Seq, b.evidence-a.evidence)
-	})
 }

@@ -44,7 +44,7 @@ func (a Answer) String() string {
 	if r.Said == "" {
 		add("summary", r.Summary, 3)
 	}
-	// The request gets what the rest leaves. An offer comes before the prompt that answers it.
+	// The request gets the lines that the rest leaves. It stands first, unless it was itself the reply to the offer.
 	asked, place := labelled("asked", r.Prompt, max(2, min(6, 12-len(story)))), 0
 	if r.Agreed == "" {
 		place = len(labelledEnd("offered", r.Offer, 2))
@@ -157,24 +157,4 @@ func (r Reason) showHunk(room int) (rows []string) {
 		rows = append(rows, strings.TrimRight(fmt.Sprintf("%c %c %s", mark, line.Op, plain.Clip(plain.Escape(text), width+16)), " "))
 	}
 	return append(rows, "")
-}
-
-// Table returns ranges for a person to read, one to a line.
-func Table(ranges []Range) string {
-	var b strings.Builder
-	for _, r := range ranges {
-		lines := fmt.Sprint(r.Start)
-		if r.End > r.Start {
-			lines += fmt.Sprint("-", r.End)
-		}
-		story := "-"
-		if r.Patch != "" {
-			story = plain.Line(string(r.Patch)) + "  " + plain.Clip(plain.Line(r.Prompt), 70)
-		}
-		if r.Patch != "" && r.Basis != ByContent {
-			story += " (" + r.Basis + ")"
-		}
-		fmt.Fprintf(&b, "%-10s %s\n", lines, story)
-	}
-	return b.String()
 }
