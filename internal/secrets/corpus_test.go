@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// Each line of testdata/leaks.txt and testdata/harmless.txt is a template, so that no secret stands in the source.
+// Each line of the lists in testdata is a template, so that no secret stands in the source.
 //
 //	«…»     the secret, which redaction must remove
 //	‹a32›   so many random characters: a letters and digits, l the same in lower case, h hex, b base64, u base64url,
@@ -92,12 +92,13 @@ func shareWrong(t *testing.T, path string, isWrong func(sample string) bool) flo
 	return share
 }
 
-// A leak counts as caught only if no six characters in a row of its secret are left.
-func TestLeaksAreCaught(t *testing.T) {
-	marked := regexp.MustCompile(`(?s)«(.*?)»`)
-	missed := shareWrong(t, "testdata/leaks.txt", func(sample string) bool {
+var markedSecret = regexp.MustCompile(`(?s)«(.*?)»`)
+
+// shareMissed counts a leak as caught only if no six characters in a row of its secret are left.
+func shareMissed(t *testing.T, path string) float64 {
+	return shareWrong(t, path, func(sample string) bool {
 		before, after := redactSample(t, sample)
-		secrets := marked.FindAllStringSubmatch(sample, -1)
+		secrets := markedSecret.FindAllStringSubmatch(sample, -1)
 		require.NotEmpty(t, secrets, sample)
 		for _, m := range secrets {
 			for i := 0; i+6 <= len(m[1]); i++ {
@@ -108,13 +109,19 @@ func TestLeaksAreCaught(t *testing.T) {
 		}
 		return before == after
 	})
-	assert.LessOrEqual(t, missed, 0.05)
+}
+
+func TestLeaksAreCaught(t *testing.T) {
+	assert.LessOrEqual(t, shareMissed(t, "testdata/leaks.txt"), 0.05)
+	assert.LessOrEqual(t, shareMissed(t, "testdata/untuned-leaks.txt"), 0.1)
 }
 
 func TestHarmlessTextsPass(t *testing.T) {
-	refused := shareWrong(t, "testdata/harmless.txt", func(sample string) bool {
-		before, after := redactSample(t, sample)
-		return before != after
-	})
-	assert.LessOrEqual(t, refused, 0.05)
+	for _, path := range []string{"testdata/harmless.txt", "testdata/untuned-harmless.txt"} {
+		refused := shareWrong(t, path, func(sample string) bool {
+			before, after := redactSample(t, sample)
+			return before != after
+		})
+		assert.LessOrEqual(t, refused, 0.05, path)
+	}
 }

@@ -27,7 +27,7 @@ func (r *rule) isHarmless(before, secret, after string) bool {
 		return shapes().placeholder.MatchString(secret) || shapes().stock.MatchString(secret) || !strings.ContainsFunc(secret, isNotNumeric) || len(secret) < 6
 	case afterUserKind:
 		return !isLikePassword(secret)
-	case bearerKind, cookieKind, "curl-auth-header":
+	case bearerKind, cookieKind, "key-in-call", "curl-auth-header":
 		return !isRandom(secret) || shapes().placeholder.MatchString(secret)
 	case curlKind:
 		user, password, _ := strings.Cut(strings.Trim(secret, `"'`), ":")

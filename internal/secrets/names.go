@@ -13,7 +13,7 @@ import (
 const namedKind = "generic-api-key"
 
 // nameKeywords are the parts of a text at which a name is looked for.
-var nameKeywords = []string{"key", "token", "secret", "pass", "pw", "psk", "auth", "cred", "sig", "_pat", "api", "access", "bearer"}
+var nameKeywords = []string{"key", "token", "secret", "pass", "pw", "psk", "auth", "cred", "sig", "_pat", "api", "access", "bearer", "salt", "appid", "community"}
 
 // suspicion is how strongly a name suggests that its value is a secret.
 type suspicion int
@@ -85,16 +85,17 @@ func suspect(name, before string) suspicion {
 // suspectWord judges one word of a name, in lower case and without a final s.
 func suspectWord(word, qualifier, name string) (level suspicion, isSecretWord bool) {
 	isCompound := strings.ContainsAny(name, "_-.") || name[1:] != strings.ToLower(name[1:]) && name != strings.ToUpper(name)
+	isVariable := isCompound && name == strings.ToUpper(name)
 	for _, noun := range [...]string{"password", "passwd", "passphrase", "secret", "token", "key"} {
 		if joined, ok := strings.CutSuffix(word, noun); ok && joined != "" { // PGPASSWORD, apikey
 			if noun == "key" && !credentialKinds[joined] {
 				return innocent, false
 			}
-			word, qualifier, isCompound = noun, joined, true
+			word, qualifier, isCompound, isVariable = noun, joined, true, name == strings.ToUpper(name)
 		}
 	}
 	switch word {
-	case "password", "passwd", "passphrase", "passcode", "requirepas", "storepas", "keypas", "sshpas", "masterauth", "rootpw", "bindpw", "psk":
+	case "password", "passwort", "passwd", "passphrase", "passcode", "requirepas", "storepas", "keypas", "sshpas", "masterauth", "rootpw", "bindpw", "psk":
 		return passwordName, true
 	case "pas", "pwd", "pw":
 		if isCompound || word != "pas" {
@@ -105,10 +106,14 @@ func suspectWord(word, qualifier, name string) (level suspicion, isSecretWord bo
 		return secretName, true
 	case "pat":
 		return secretName, isCompound
-	case "auth", "authorization":
-		return vagueName, true
+	case "appid", "community": // a key in some services, and SNMP's password
+		return bareToken, true
+	case "auth", "authorization", "salt", "signing":
+		if isVariable && strings.HasSuffix(name, strings.ToUpper(word)) {
+			return secretName, true
+		}
+		return vagueName, word != "signing"
 	case "token", "key":
-		isVariable := isCompound && name == strings.ToUpper(name)
 		switch {
 		case handleKinds[qualifier]:
 			return innocent, true
@@ -135,11 +140,10 @@ var link = sync.OnceValue(func() *regexp.Regexp {
 		`,?\s*["']?(?i:value)["']? ?[:=]` + // name: DB_PASSWORD, value: …
 		`|:? ?[&\w]{3,8} =| \d:` + // a type, or a number in a list
 		`| --(?:body|value)[ =]|: [|>]-?\r?\n| +[|│] ` +
-		`| ?= ?\(["'][\w.@-]+["'],` + // a user and a password
 		`|(:\r?\n| (?:is now|is|was|to|for \S+ is):? )` +
 		`|(["'],|\(|\)? (?:\|\||\?\?|or) )` +
 		`|(>|</\w+>\s*<\w+>)` +
-		`|[ \t]*(?::=|=>|\?=|[:=])\**` +
+		`|[ \t]*(?::=|=>|\?=|\|\|=|[:=])\**` +
 		`|[ \t])[ \t]*`)
 })
 
@@ -159,8 +163,19 @@ func findNamed(text string, i int) (found []Finding, nameEnd int) {
 	}
 	v, ok := valueAfter(text, end, name[0] == '-', level)
 	isSecret := ok && v.isSecret(level)
-	if !isSecret && level >= bareToken && (!ok || v.inProse) {
-		v, isSecret = secretNearby(text, end)
+	// In DB_PASSWORD=sunshine, the word can be nothing but the password.
+	if ok && level == passwordName && v.start == end+1 && text[end] == '=' && strings.HasSuffix(name, "_PASSWORD") {
+		isSecret = isSecret || v.isPlainWord()
+	}
+	if !isSecret && (level >= bareToken || strings.EqualFold(name, "auth")) {
+		isExpression := ok && !v.inProse && v.text != "" && !strings.ContainsAny(v.text[:1], "[({-")
+		if isExpression { // only a literal within it counts, as in String::from("…")
+			stop := v.start + span(text[v.start:min(len(text), v.start+valueReach)], func(c byte) bool { return c != ',' && c != ';' && c != '\n' })
+			v, isSecret = secretNearby(text[:stop], end, level)
+			isSecret = isSecret && v.quoted && strings.Count(text[end:v.start], "=") <= 1
+		} else {
+			v, isSecret = secretNearby(text, end, level)
+		}
 	}
 	if !isSecret {
 		return nil, end
@@ -173,7 +188,7 @@ func findNamed(text string, i int) (found []Finding, nameEnd int) {
 // suspectInText judges a name together with the text that leads up to it.
 func suspectInText(name, lead string) suspicion {
 	inQuery := strings.HasSuffix(lead, "?") || strings.HasSuffix(lead, "&")
-	if inQuery && (name == "key" || name == "sig") {
+	if inQuery && (name == "key" || name == "sig" || strings.HasSuffix(name, "Signature")) {
 		return secretName
 	}
 	level := suspect(name, lastWord(lead))
@@ -210,22 +225,39 @@ func valueAfter(text string, end int, isFlag bool, level suspicion) (v value, ok
 	return v, true
 }
 
-// secretNearby looks at the next few words after text[end] for one that can hardly
-// be anything but a secret. It serves the sentences and commands that link does not know.
-func secretNearby(text string, end int) (v value, ok bool) {
-	const mostWords = 7
+// secretNearby looks at the next few words and literals after text[end] for one that can hardly be anything
+// but a secret. It serves the sentences, commands and code that link does not know. It goes on to
+// another line only after one that announces it, with a colon or an opening bracket.
+func secretNearby(text string, end int, level suspicion) (v value, ok bool) {
+	const mostWords = 9
+	announced := false
+	end += span(text[end:], isQuote) // the name's own closing quote
 	for range mostWords {
-		space := strings.IndexAny(text[end:min(len(text), end+nameReach)], " \n")
-		if space < 0 || text[end+space] == '\n' {
+		gap := strings.IndexAny(text[end:min(len(text), end+nameReach)], " \n\"'")
+		if gap < 0 {
 			break
 		}
-		end += space + 1
-		v = readValue(text, end)
-		if v.isUnmistakable() {
+		end += gap
+		blank := span(text[end:], func(c byte) bool { return c <= ' ' })
+		if strings.Contains(text[end:end+blank], "\n") {
+			if announced || !strings.ContainsAny(text[max(0, end-2):end], ":[{") {
+				break
+			}
+			announced = true
+		}
+		v = readValue(text, end+blank)
+		rest := text[v.start+len(v.text):]
+		standsAlone := announced && strings.Contains(text[end:end+blank], "\n") && (rest == "" || rest[0] == '\n')
+		if v.isUnmistakable() || standsAlone && level >= secretName && len(v.text) >= 16 && isRandom(v.text) && v.isSecret(level) {
 			return v, true
 		}
-		if strings.HasSuffix(v.text, "id") { // what follows is an id
+		// What follows an id or a field's name is about something else.
+		if strings.HasSuffix(v.text, "id") || announced && strings.HasPrefix(strings.TrimLeft(rest, `"'`), ":") {
 			break
+		}
+		end = max(end+1, v.start+len(v.text))
+		if v.quoted {
+			end = min(end+1, len(text))
 		}
 	}
 	return v, false
@@ -238,7 +270,7 @@ var mentionsHash = sync.OnceValue(func() *regexp.Regexp {
 // mayHoldValue is a quick way past most prose, which has only words after a keyword.
 func mayHoldValue(rest string) bool {
 	for i := range len(rest) {
-		if c := rest[i]; isDigit(c) || c == '=' || c == ':' || i > 0 && isUpper(c) && isNameByte(rest[i-1]) {
+		if c := rest[i]; isDigit(c) || c == '=' || c == ':' || c == '(' || i > 0 && isUpper(c) && isNameByte(rest[i-1]) {
 			return true
 		}
 	}

@@ -117,8 +117,8 @@ func (k *keyword) window(text string, i int) (w window, ok bool) {
 	case k.rule.assigned:
 		before, after, ok = nameReach, valueReach, assigns(rest)
 	case k.rule.id == urlKind && k.text == "://":
-		after = span(rest, func(c byte) bool { return c > ' ' })
-		ok = strings.Contains(rest[:after], "@")
+		at := strings.IndexByte(rest[:min(len(rest), afterKey)], '@')
+		after, ok = at+valueReach, at > 0 && !strings.ContainsAny(rest[:at], " \t\r\n")
 	case k.rule.id == commandKind || k.rule.id == afterUserKind:
 		after, ok = beforeKey, true
 	case k.text == "sk" || k.text == "ey" || k.text == "s.": // in every "task" and "key", and at many a sentence's end

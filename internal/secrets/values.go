@@ -23,6 +23,7 @@ var shapes = sync.OnceValue(func() (s struct{ end, placeholder, reference, expre
 	s.end = regexp.MustCompile(`[;&,](?:amp;)?[A-Za-z][a-z_]+(?:[A-Z][a-z]+)*=|[;&,][A-Z_]{3,}=|&[a-z]=|;[A-Za-z]+$|</|\\+[nrt"']|\\+$`)
 	s.placeholder = regexp.MustCompile(`^(?:\$(?:\{.*|\(.*|\d|[A-Z_][A-Z_\d]*|[a-z_][a-zA-Z_]*\d?|env:\w+)|[#%]?\{[{\w.\[\]'"]*\}*|<[\w -]*>?|<%.*|%\w+%|%\(\w+\)s|%[a-z])$` +
 		`|(?i:redacted|example|placeholder|change_?-?(?:me|it)|your[_-]|dummy|x{5}|abcdefg|12345678)|\*{3}|•|\.{3}|…` +
+		`|^[\^~]?\d+\.\d+\.\d+$|^0x[0-9a-fA-F]{40}$` + // a version, or a contract's address
 		`|^\{[a-z_]+[!:}]|^#[0-9a-fA-F]{6}$|\[\^|\\[sdwu]|\]\{\d|\]\(#`) // a format, a colour, a regular expression or a link
 	// A URL, a path, a checksum, a password's hash, a publishable key or the id of a record.
 	s.reference = regexp.MustCompile(`^(?:[a-z][a-z0-9+]*://|arn:|ENC\[|sha\d+[:-]|SHA256:|\$(?:2[aby]|argon2\w*|[156y])\$|pk_(?:live|test)_|(?:~|\.\.?|/[a-z]{3,})/|[A-Z]:\\|[a-z_]+_0[0-9A-HJKMNP-TV-Z]{25}$)`)
@@ -76,7 +77,7 @@ func (v value) isSecret(level suspicion) bool {
 		rest := s.identifier.ReplaceAllString(v.text, "")
 		return len(rest) >= shortestKey && isRandom(rest)
 	case bareToken:
-		return isRandom(v.text) && !s.uuid.MatchString(v.text) || v.quoted && hasDigitAndSymbol(v.text)
+		return isRandom(v.text) && !s.uuid.MatchString(v.text) || v.quoted && hasDigitAndSymbol(v.text) || isMadeUp(v.text) && !v.inProse
 	case passwordName:
 		return v.isPassword()
 	}
@@ -97,12 +98,20 @@ func isCode(identifier string, level suspicion) bool {
 // isUnmistakable reports a value that is no word, number, hash, path or prefixed id, and so needs no name right beside it.
 func (v value) isUnmistakable() bool {
 	text := v.text
-	if len(text) < 8 || text == strings.ToLower(text) || text == strings.ToUpper(text) || !strings.ContainsAny(text, digits) {
+	if len(text) < 8 || text == strings.ToUpper(text) || !strings.ContainsAny(text, digits) && !isScrambled(text) {
 		return false
 	}
-	isGenerated := len(text) >= 16 && !strings.ContainsFunc(text, isSeparator) && isRandom(text)
-	isChosen := strings.ContainsAny(text, "!@#$%^&*") && !strings.ContainsAny(text, `./:=[{<\`)
+	isLong := len(text) >= 16 || v.quoted && len(text) >= 12
+	isGenerated := isLong && text != strings.ToLower(text) && !strings.ContainsFunc(text, isSeparator) && isRandom(text)
+	isChosen := strings.ContainsAny(text, "!@#$%^&*") && (v.quoted || !strings.ContainsAny(text, `=[{<`)) && !strings.ContainsAny(text, `./:\`)
 	return (isGenerated || isChosen) && v.isSecret(passwordName)
+}
+
+// isPlainWord reports a value of small letters that is neither a stock password nor a note about one.
+func (v value) isPlainWord() bool {
+	s := shapes()
+	return len(v.text) >= 8 && span(v.text, isLower) == len(v.text) && !s.stock.MatchString(v.text) && !s.placeholder.MatchString(v.text) &&
+		!strings.HasSuffix(v.text, "password") && !strings.HasSuffix(v.text, "ed")
 }
 
 func (v value) isPassword() bool {
@@ -110,7 +119,7 @@ func (v value) isPassword() bool {
 		return false
 	}
 	if v.inProse {
-		return len(v.text) >= 8 && (isRandom(v.text) && (len(v.text) >= 16 || strings.ContainsAny(v.text, digits)) || hasDigitAndSymbol(v.text))
+		return len(v.text) >= 8 && (isRandom(v.text) && (len(v.text) >= 16 || strings.ContainsAny(v.text, digits)) || isScrambled(v.text) || hasDigitAndSymbol(v.text))
 	}
 	hasLetter := strings.ToLower(v.text) != strings.ToUpper(v.text)
 	return hasLetter && strings.ContainsAny(v.text, digits+symbols) || len(v.text) >= 8 && isRandom(v.text)
@@ -151,7 +160,18 @@ func isRandom(text string) bool {
 		}
 		mostScraps = max(mostScraps, scraps)
 	}
-	return letters >= 3 && (inWords*100 < letters*65 || mostScraps >= 5) && entropy(text) > 2.5
+	return letters >= 3 && (inWords*100 < letters*65 || mostScraps >= 5 || isScrambled(text)) && entropy(text) > 2.5
+}
+
+// isScrambled reports a text whose letters change case far more often than a name's do.
+func isScrambled(text string) bool {
+	changes := 0
+	for i := 1; i < len(text); i++ {
+		if isUpper(text[i]) && isLower(text[i-1]) || isLower(text[i]) && isUpper(text[i-1]) {
+			changes++
+		}
+	}
+	return len(text) >= 12 && changes*100 >= len(text)*42 && !strings.ContainsAny(text, "./:")
 }
 
 func isSeparator(r rune) bool { return r > 127 || !isAlphanumeric(byte(r)) }
