@@ -46,6 +46,40 @@ func TestEveryEscaping(t *testing.T) {
 	assert.Equal(t, text[:9], string(s.Text([]byte(text[:9]))), "a start that is not clipped is another text")
 }
 
+func TestEscapingsOnTopOfEachOther(t *testing.T) {
+	const text = `Zoë O'Hara "z" >>> 42😀???`
+	encodings := map[string]func(string) string{
+		"none": strings.Clone, "JSON": inJSON, "HTML": html.EscapeString, "query": url.QueryEscape,
+		"ASCII": func(s string) string { return strings.TrimSuffix(strconv.QuoteToASCII(s)[1:], `"`) },
+	}
+	forms := map[string]string{
+		"SQL": strings.ReplaceAll(text, "'", "''"), "CSV": strings.ReplaceAll(text, `"`, `""`),
+		"shell": strings.ReplaceAll(text, "'", `'\''`), "Python's shell": strings.ReplaceAll(text, "'", `'"'"'`),
+		"grep's colours": strings.ReplaceAll(text, "Har", "\x1b[01;31m\x1b[KHar\x1b[m\x1b[K"),
+		"decomposed":     strings.ReplaceAll(text, "ë", "e\u0308"), "git's octal": strings.ReplaceAll(text, "ë", `\303\253`),
+		"Python's bytes": strings.ReplaceAll(text, "ë", `\xc3\xab`), "Python's ASCII": strings.ReplaceAll(text, "ë", `\xeb`),
+		"Rust": strings.ReplaceAll(text, "😀", `\u{1f600}`), "surrogates": strings.ReplaceAll(text, "😀", `\ud83d\ude00`),
+	}
+	s := scrubber(t, text)
+	purged := func(form string) string { return string(s.Text([]byte("a " + form + " b"))) }
+	for outer, encode := range encodings {
+		for inner, first := range encodings {
+			assert.Equal(t, "a "+scrub.Mark+" b", purged(encode(first(text))), "%s in %s", inner, outer)
+		}
+	}
+	for name, form := range forms {
+		assert.Equal(t, "a "+scrub.Mark+" b", purged(form), name)
+		assert.Equal(t, "a "+scrub.Mark+" b", purged(inJSON(form)), "%s in JSON", name)
+	}
+	for _, before := range []string{"abc", "abcd", "abcde"} {
+		encoded := base64.StdEncoding.EncodeToString([]byte(before + text))
+		assert.Equal(t, "a "+scrub.Mark+" b", purged(base64.RawURLEncoding.EncodeToString([]byte(before+text))))
+		assert.Equal(t, "a "+scrub.Mark+" b", purged(encoded[:20]+"\r\n"+encoded[20:]))
+		assert.Contains(t, purged(url.QueryEscape(encoded)), scrub.Mark)
+	}
+	assert.Equal(t, `a Zoë OHara "z" >>> 42😀??? b`, purged(strings.ReplaceAll(text, "'", "")))
+}
+
 func TestStructureStays(t *testing.T) {
 	s := scrubber(t, "alice", "bobby", "4111111111111111", "text")
 	line := `{"id":"fact_alice", "ts_ms":1,"text":"ask alice","extra":{"alice":1,"bobby":2,"card":4111111111111111}}` + "\r\n"
