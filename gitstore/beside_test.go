@@ -292,6 +292,63 @@ func TestStatusTellsOfVanishedRecords(t *testing.T) {
 	})
 }
 
+func TestStatusMissesNoRecordThatWasNeverCommitted(t *testing.T) {
+	t.Parallel()
+	l, dir := newAgent(t)
+	for _, id := range []ledger.ID{"first", "second", "third"} {
+		addGoal(t, l, id)
+	}
+	all := read(t, dir, logPath)
+	lines := strings.SplitAfter(all, "\n")
+	write(t, dir, logPath, strings.Join(append(lines[:2], lines[4:]...), "")) // as `git restore --patch` can
+	assert.Contains(t, lacking(t, l), "have vanished")
+	commitAll(t, l)
+	assert.Contains(t, lacking(t, l), "have vanished")
+
+	_, receipt, _ := strings.Cut(lacking(t, l), "`rm ")
+	addGoal(t, l, "later")
+	require.NoError(t, os.Remove(strings.Trim(receipt, "`.'")))
+	assert.Empty(t, lacking(t, l))
+	remaining := read(t, dir, logPath)
+	addGoal(t, l, "last")
+	last := strings.TrimPrefix(read(t, dir, logPath), remaining)
+	git(t, dir, "restore", ".")
+	appendTo(t, dir, logPath, last)
+	assert.Contains(t, lacking(t, l), "have vanished", "accepting one loss does not hide the next")
+}
+
+func TestStatusTellsOfRecordsLeftOnADetachedHead(t *testing.T) {
+	t.Parallel()
+	l, dir := newAgent(t)
+	git(t, dir, "checkout", "--quiet", "--detach")
+	addGoal(t, l, "committed")
+	commitAll(t, l)
+	assert.Empty(t, lacking(t, l))
+	git(t, dir, "checkout", "--quiet", "main")
+	assert.Contains(t, lacking(t, l), "on a detached HEAD")
+	git(t, dir, "branch", "kept", "HEAD@{1}")
+	assert.Empty(t, lacking(t, l))
+
+	git(t, dir, "checkout", "--quiet", "--detach")
+	addGoal(t, l, "uncommitted")
+	git(t, dir, "checkout", "--quiet", "--force", "main")
+	assert.Contains(t, lacking(t, l), "on a detached HEAD")
+}
+
+func TestStatusTellsOfRecordsThatWentWithTheirWorkTree(t *testing.T) {
+	t.Parallel()
+	l, dir := newAgent(t)
+	tree := filepath.Join(t.TempDir(), "side")
+	git(t, dir, "worktree", "add", "--quiet", tree)
+	side, err := ledger.Open(t.Context(), tree, ledger.Options{})
+	require.NoError(t, err)
+	addGoal(t, side, "g")
+	require.NoError(t, side.Close())
+	git(t, dir, "worktree", "remove", "--force", tree)
+	require.NoError(t, l.Switch(t.Context(), "side"))
+	assert.Contains(t, lacking(t, l), "on the branch side")
+}
+
 func TestAStashedSegmentIsNotSealed(t *testing.T) {
 	t.Parallel()
 	l := agenttest.New(t, ledger.Options{SegmentBytes: 1})

@@ -135,6 +135,7 @@ func (w *writer) recorded(ctx context.Context, s *session, end *logEnd, files []
 		}
 	}
 	log = log.upTo(end)
+	s.recordsStored = end == nil
 	changes := git.Changes{}
 	for i, g := range log {
 		if err := cmp.Or(ctx.Err(), s.storeGrowing(changes, g)); err != nil {

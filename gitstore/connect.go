@@ -99,5 +99,5 @@ func checkUnused(root string) error {
 // LocalDirs returns two folders, hidden from git, for notes that must not travel: this
 // work tree's own, and the one that all work trees of the clone share.
 func (r *Repo) LocalDirs() (own, shared string) {
-	return r.git.Local(), git.Dir{Git: r.git.Common}.Local()
+	return r.git.Local(), r.git.CommonLocal()
 }

@@ -265,7 +265,10 @@ func (s *session) keepArtifacts(changes git.Changes, base git.Commit, segments [
 		if !isArtifact(name) {
 			continue
 		}
-		holds := func(segment string) bool { return fileContains(s.repo.path(segment), []byte(name)) }
+		holds := func(segment string) bool {
+			data, _ := s.repo.readFile(segment)
+			return bytes.Contains(data, []byte(name))
+		}
 		if !bytes.Contains(lines, []byte(name)) && !slices.ContainsFunc(segments, holds) {
 			continue
 		}

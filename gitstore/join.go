@@ -84,6 +84,15 @@ func (j *join) settleFiles() error {
 		return err
 	}
 	disputed := contested(ours, j.theirs.files)
+	if slices.Contains(disputed, manifestPath) {
+		text, _ := j.ReadFile(j.tip.Tree, manifestPath)
+		other, _ := parseManifest(text)
+		if other.AgentID != "" && other.AgentID != j.repo.AgentID() {
+			err := fmt.Errorf("%w: %s holds the agent %q, and this is %q; nothing was changed or sent", eventlog.ErrConflict, j.upstream, other.AgentID, j.repo.AgentID())
+			remote, _, _ := strings.Cut(j.upstream, "/")
+			return remedy.Run(err, "give this agent a remote of its own", "git", "remote", "set-url", remote, "URL")
+		}
+	}
 	conflict := fmt.Errorf("%w: both this clone and %s changed %s; nothing was changed or sent", eventlog.ErrConflict, j.upstream, strings.Join(disputed, ", "))
 	conflict = remedy.Run(conflict, "see how they differ", "git", "diff", "HEAD", j.upstream)
 	// The manifest carries the identity's hash, so neither side's can just win.
@@ -183,7 +192,7 @@ func (j *join) catchUp(ctx context.Context, s *session) error {
 	if last.Hash != j.from {
 		return errRestart
 	}
-	steps, err := s.steps(ctx, last, newer)
+	steps, err := s.steps(ctx, newer)
 	if err != nil {
 		return err
 	}
@@ -198,46 +207,39 @@ func (j *join) finish(ctx context.Context, s *session) error {
 	if err := j.catchUp(ctx, s); err != nil {
 		return err
 	}
-	work, sealed, err := j.workFiles()
+	work, err := j.workFiles()
 	if err != nil {
 		return err
 	}
-	move := func() error { return j.adopt(ctx, j.ref, j.tip, work, "sync") }
-	if j.accepted {
-		err = j.acceptingLoss(j.tip, move)
-	} else {
-		err = move()
-	}
+	err = j.adoptJoined(ctx, j.tip, work, j.accepted)
 	if errors.Is(err, git.ErrMoved) {
 		return errRestart
 	}
 	if err != nil {
 		return err
 	}
-	j.noteSealed(sealed)
 	j.committed(nil)
 	j.tallyJoin(j.replaced, j.received)
 	return nil
 }
 
-// workFiles puts our uncommitted lines after the new tip's. Sealed has the last ids of the segments that they fill.
-func (j *join) workFiles() (work map[string][]byte, sealed []string, err error) {
+// workFiles puts our uncommitted lines after the new tip's.
+func (j *join) workFiles() (work map[string][]byte, err error) {
 	lines, holders, err := j.uncommitted()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	tail, err := j.reduce(step{treeChange: treeChange{added: lines}})
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	work, err = j.extend(tail.added, nil)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	sealed = sealedIDs(work)
 	pending, err := j.repo.pending()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	stale := slices.DeleteFunc(pending, func(name string) bool { return !j.outdated(name) && !isDigest(name) })
 	for _, name := range append(holders, stale...) {
@@ -245,10 +247,10 @@ func (j *join) workFiles() (work map[string][]byte, sealed []string, err error) 
 			continue
 		}
 		if work[name], err = j.ReadFile(j.tip.Tree, name); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 	}
-	return work, sealed, nil
+	return work, nil
 }
 
 // clashes compares what each side wrote without seeing the other.

@@ -187,15 +187,9 @@ func (w *world) git(m *machine, commands string) {
 	for _, mark := range after.notIn(before) { // the user has brought it back
 		delete(w.withdrawn, mark)
 	}
-	// These are the limits that the manual states.
+	// This is a limit that the manual states.
 	if strings.HasPrefix(commands, "reflog expire") { // a pruned commit no longer shows what the remote had
 		maps.DeleteFunc(w.withdrawn, func(mark string, _ bool) bool { return after[mark] })
-	}
-	dropsOlderCommit := commands == "pull --rebase" || commands == "revert --no-edit HEAD~1"
-	if dropsOlderCommit { // status can miss the loss of a commit that is not the newest
-		for _, mark := range before.records().notIn(after) {
-			m.unwatched[mark] = true
-		}
 	}
 }
 

@@ -3,19 +3,20 @@ package gitstore
 import (
 	"bytes"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
+
+	"github.com/foldlog/foldlog/gitstore/internal/git"
 )
 
 // branchNotes returns the folder for what is known locally about a branch. One that has
 // none yet takes over that of the branch that git renamed to it, or left for it.
 func (r *Repo) branchNotes(ref string) string {
 	folder := r.notesOf(ref)
-	if _, err := os.Stat(folder); err == nil {
+	if _, err := os.Stat(folder); err == nil || !strings.HasPrefix(ref, git.Heads) {
 		return folder
 	}
 	for _, former := range r.git.FormerNames(ref) {
@@ -31,40 +32,24 @@ func (r *Repo) branchNotes(ref string) string {
 	return folder
 }
 
+// notesOf keeps a branch's notes where they outlast a linked work tree. Any other ref stands for this work tree's detached HEAD.
 func (r *Repo) notesOf(ref string) string {
-	return filepath.Join(r.git.Local(), "branches", fmt.Sprintf("%.8x", sha256.Sum256([]byte(ref))))
-}
-
-// note is a small local file that is rewritten in place, because cutting or
-// renaming a file makes ext4 flush it. No record depends on its being written.
-type note struct {
-	file *os.File // nil if it could not be opened
-	size int
-}
-
-func openNote(path string) note {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
-	if errors.Is(err, fs.ErrNotExist) && os.MkdirAll(filepath.Dir(path), 0o777) == nil {
-		file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
+	if !strings.HasPrefix(ref, git.Heads) {
+		return filepath.Join(r.git.Local(), "branches", "detached")
 	}
-	if err != nil {
-		return note{}
-	}
-	size, _ := file.Seek(0, io.SeekEnd)
-	return note{file, int(size)}
+	return filepath.Join(r.git.CommonLocal(), "branches", fmt.Sprintf("%.8x", sha256.Sum256([]byte(ref))))
 }
 
-// write replaces the text, and pads it with spaces to the old size.
-func (n *note) write(text []byte) {
-	n.size = max(n.size, len(text))
-	padding := bytes.Repeat([]byte{' '}, n.size-len(text))
-	_, _ = n.file.WriteAt(append(text, padding...), 0)
-}
-
-func (n *note) close() { _ = n.file.Close() }
-
+// overwrite replaces the text of a small local file in place, and pads it with spaces to the old size,
+// because cutting or renaming a file makes ext4 flush it. No record depends on its being written.
 func overwrite(path string, text []byte) {
-	n := openNote(path)
-	n.write(text)
-	n.close()
+	_ = os.MkdirAll(filepath.Dir(path), 0o777)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
+	if err != nil {
+		return
+	}
+	defer file.Close()
+	size, _ := file.Seek(0, io.SeekEnd)
+	padding := bytes.Repeat([]byte{' '}, max(0, int(size)-len(text)))
+	_, _ = file.WriteAt(append(text, padding...), 0)
 }

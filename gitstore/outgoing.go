@@ -24,8 +24,23 @@ type step struct {
 // irregular reports a commit that did more to the agent's memory than add to it, such as a revert or a repair.
 func (st step) irregular() bool { return st.rewrites || st.lost.any() }
 
-// steps reads what each of the commits changed. They follow base, oldest first.
-func (s *session) steps(ctx context.Context, base git.Commit, commits []git.Commit) ([]step, error) {
+// withParents returns the commits whose files [session.steps] reads.
+func withParents(commits []git.Commit) (hashes []git.Hash) {
+	for _, c := range commits {
+		hashes = append(hashes, c.Hash, c.Parent())
+	}
+	return hashes
+}
+
+// steps reads what each of the commits changed. Each is the first parent of the next.
+func (s *session) steps(ctx context.Context, commits []git.Commit) ([]step, error) {
+	if len(commits) == 0 {
+		return nil, nil
+	}
+	base, err := s.ReadCommit(commits[0].Parent())
+	if err != nil {
+		return nil, err
+	}
 	steps, reader := make([]step, len(commits)), s.changeReader()
 	for i, c := range slices.Backward(commits) {
 		before := base.Tree

@@ -69,30 +69,25 @@ func (s *session) startAtShared(d *divergence, tips map[string]git.Hash) error {
 	return err
 }
 
+// checkDeepEnough fails if the commits that are ahead of the remote go back to the edge of a shallow clone.
+func (s *session) checkDeepEnough(up upstream, ahead []git.Commit) error {
+	edge, err := s.Shallow()
+	if len(ahead) == 0 || !slices.Contains(edge, ahead[0].Hash) {
+		return err
+	}
+	err = fmt.Errorf("%w: this shallow clone shares no commit with %s/%s", eventlog.ErrConflict, up.remote, up.branch)
+	return remedy.Run(err, "fetch the older commits", "git", "fetch", "--unshallow")
+}
+
 // ourSteps reads our side of a divergence, and refuses what must not be published.
 func (s *session) ourSteps(ctx context.Context, up upstream, d divergence, prefer Side) ([]step, error) {
-	needed := []git.Hash{d.remoteTip, d.base.Hash}
-	for _, c := range d.ahead {
-		needed = append(needed, c.Hash)
+	if err := s.checkDeepEnough(up, d.ahead); err != nil {
+		return nil, err
 	}
-	parent := d.base
-	if len(d.ahead) > 0 {
-		edge, err := s.Shallow()
-		if err != nil {
-			return nil, err
-		}
-		if slices.Contains(edge, d.ahead[0].Hash) {
-			err := fmt.Errorf("%w: this shallow clone shares no commit with %s/%s", eventlog.ErrConflict, up.remote, up.branch)
-			return nil, remedy.Run(err, "fetch the older commits", "git", "fetch", "--unshallow")
-		}
-		if parent, err = s.ReadCommit(d.ahead[0].Parent()); err != nil {
-			return nil, err
-		}
-	}
-	if err := s.Complete(ctx, up.remote, append(needed, parent.Hash)...); err != nil {
+	if err := s.Complete(ctx, up.remote, append(withParents(d.ahead), d.remoteTip, d.base.Hash)...); err != nil {
 		return nil, unreachable(up.remote, err)
 	}
-	steps, err := s.steps(ctx, parent, d.ahead)
+	steps, err := s.steps(ctx, d.ahead)
 	if err != nil {
 		return nil, err
 	}

@@ -164,10 +164,11 @@ func (s *session) unsaved() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	changed, err := s.Staged(s.head.Tree)
+	staged, err := s.Staged(s.head.Tree)
 	if err != nil {
 		return "", err
 	}
+	changed := staged.Paths()
 	err = fs.WalkDir(os.DirFS(s.Work), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err

@@ -19,7 +19,7 @@ import (
 // one and the other expires. So sync also notes the last published commit.
 
 func (r *Repo) publishedPath(up upstream) string {
-	return filepath.Join(r.git.Common, "foldlog", "published", fmt.Sprintf("%x", sha256.Sum256([]byte(up.tracking()))))
+	return filepath.Join(r.git.CommonLocal(), "published", fmt.Sprintf("%x", sha256.Sum256([]byte(up.tracking()))))
 }
 
 func (r *Repo) readPublished(up upstream) git.Hash {
@@ -68,10 +68,13 @@ func (s *session) withdrawn(ctx context.Context, up upstream, remoteTip git.Hash
 		if len(newer) == 0 {
 			continue
 		}
-		if err := s.Complete(ctx, up.remote, position.Hash, remoteTip); err != nil {
+		if err := s.checkDeepEnough(up, ahead); err != nil {
+			return w, err
+		}
+		if err := s.Complete(ctx, up.remote, append(withParents(ahead), position.Hash, remoteTip)...); err != nil {
 			return w, unreachable(up.remote, err)
 		}
-		held, err := s.holdsWithdrawnRecords(position, remoteTip)
+		held, err := s.holdsWithdrawnRecords(ctx, position, remoteTip, ahead)
 		if err != nil {
 			return w, err
 		}
@@ -112,9 +115,9 @@ func (s *session) withdrawnCommit(up upstream, remoteTip git.Hash, left, ahead [
 	return git.Commit{}, nil
 }
 
-// holdsWithdrawnRecords reports whether the work tree has a record that the remote has lost
-// since a past position. An amend, a rebase or a soft reset parts such records from their commit.
-func (s *session) holdsWithdrawnRecords(position git.Commit, remoteTip git.Hash) (bool, error) {
+// holdsWithdrawnRecords reports whether the work tree, or one of our commits that are ahead, has a record that the
+// remote has lost since a past position. An amend, a rebase or a soft reset parts such records from their commit.
+func (s *session) holdsWithdrawnRecords(ctx context.Context, position git.Commit, remoteTip git.Hash, ahead []git.Commit) (bool, error) {
 	tip, err := s.ReadCommit(remoteTip)
 	if err != nil {
 		return false, err
@@ -132,6 +135,15 @@ func (s *session) holdsWithdrawnRecords(position git.Commit, remoteTip git.Hash)
 	}
 	for key, lines := range uncommitted {
 		ours.add(key, lines)
+	}
+	steps, err := s.steps(ctx, ahead) // a replay would bring back what a later commit of ours removed
+	if err != nil {
+		return false, err
+	}
+	for _, st := range steps {
+		for key, lines := range st.added {
+			ours.add(key, lines)
+		}
 	}
 	lost := then.filter(now.set().lacks)
 	return lost.recordsNotIn(ours) < lost.recordsNotIn(nil), nil

@@ -182,9 +182,13 @@ func (p *purge) plan(ctx context.Context, scrubber *scrub.Scrubber, learn func(t
 		}
 	}
 	for _, w := range p.works {
-		if err := w.scrubFiles(p); err != nil {
+		if err := cmp.Or(w.scrubFiles(p), w.listStaged(p)); err != nil {
 			return err
 		}
+	}
+	_, absent := p.FindWorktrees()
+	for _, folder := range absent {
+		scrubber.Leave("work tree", folder, "it was moved or deleted; run `git worktree repair` in it, or else `git worktree prune`, and purge again")
 	}
 	return cmp.Or(p.scrubLocals(), p.failed)
 }

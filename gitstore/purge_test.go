@@ -125,6 +125,47 @@ func TestPurgeReachesAShallowCloneAndAFileOnlyText(t *testing.T) {
 	}
 }
 
+func TestPurgeReachesAPartialClone(t *testing.T) {
+	t.Parallel()
+	a, _, remote := leakedToTwo(t)
+	git(t, remote, "config", "uploadpack.allowFilter", "true")
+	git(t, a.Repo().Dir(), "switch", "--quiet", "--create", "side")
+	observeAndCommit(t, a, "aside", "the partial clone never fetches this "+leaked)
+	require.NoError(t, syncPlainly(t, a))
+	dir := filepath.Join(t.TempDir(), "partial")
+	git(t, remote, "clone", "--quiet", "--filter=blob:none", "file://"+remote, dir)
+	require.NoError(t, errOf(a.Purge(t.Context(), eventlog.PurgeSpec{Texts: purgeLeaked.Texts, Push: true})))
+	git(t, remote, "gc", "--quiet", "--prune=now")
+	var warnings []string
+	partial, err := ledger.Open(t.Context(), dir, ledger.Options{Warn: func(text string) { warnings = append(warnings, text) }})
+	require.NoError(t, err)
+	defer partial.Close()
+	observeAndCommit(t, partial, "own", "again "+leaked)
+	require.NoError(t, syncPlainly(t, partial))
+	assert.Equal(t, "again «purged»", titleOf(t, partial, "own"))
+	assert.NotContains(t, git(t, remote, "log", "--all", "--patch"), leaked)
+	assert.Contains(t, strings.Join(warnings, " "), "replace this clone")
+}
+
+func TestPurgeRemovesGitsOwnCopies(t *testing.T) {
+	t.Parallel()
+	a, b, _ := leakedToTwo(t)
+	dir := a.Repo().Dir()
+	observeAndCommit(t, b, "theirs", "meanwhile")
+	require.NoError(t, syncPlainly(t, b))
+	observe(t, a, "staged", leaked)
+	git(t, dir, "add", ".")
+	observeAndCommit(t, a, "ours", leaked)
+	git(t, dir, "fsck", "--lost-found")
+	tryGit(dir, "-c", "rerere.enabled=true", "pull", "--no-rebase")
+	git(t, dir, "merge", "--abort")
+	require.NoError(t, errOf(a.Purge(t.Context(), purgeLeaked)))
+	lacksLeaked(t, a)
+	status, err := a.Repo().Status()
+	require.NoError(t, err)
+	assert.Contains(t, strings.Join(status.Warnings, " "), "foldlog purge --yes --push")
+}
+
 func TestPurgesThatCross(t *testing.T) {
 	t.Parallel()
 	a, b, _ := leakedToTwo(t)
@@ -146,13 +187,17 @@ func TestPurgeListsWhatItCannotReach(t *testing.T) {
 	write(t, dir, "AGENT.md", read(t, dir, "AGENT.md")+"a stashed edit\n")
 	git(t, dir, "stash", "--quiet")
 	write(t, dir, "mine.txt", "hunter22")
+	git(t, dir, "add", "mine.txt")
+	moved := filepath.Join(t.TempDir(), "tree")
+	git(t, dir, "worktree", "add", "--quiet", moved)
+	require.NoError(t, os.RemoveAll(moved))
 	report, err := l.Purge(t.Context(), eventlog.PurgeSpec{Texts: []string{"hunter22"}})
 	require.NoError(t, err)
 	kinds := map[string]int{}
 	for _, left := range report.Left {
 		kinds[left.Kind]++
 	}
-	assert.Equal(t, map[string]int{"event": 2, "file": 1, "git ref": 2, "git objects": 1}, kinds)
+	assert.Equal(t, map[string]int{"event": 2, "file": 1, "git ref": 2, "git objects": 1, "staged file": 1, "work tree": 1}, kinds)
 	text, _ := json.Marshal(report)
 	assert.NotContains(t, string(text), "hunter22")
 	assert.Contains(t, git(t, dir, "stash", "show", "-p"), "a stashed edit")

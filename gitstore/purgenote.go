@@ -42,7 +42,7 @@ type purgeNote struct {
 }
 
 func (r *Repo) purgeNotePath() string {
-	return filepath.Join(git.Dir{Git: r.git.Common}.Local(), purgeNoteName)
+	return filepath.Join(r.git.CommonLocal(), purgeNoteName)
 }
 
 // readPurgeNote returns the zero note if there is none.
@@ -89,17 +89,19 @@ func (p *purge) apply(ctx context.Context, heads map[git.Hash]git.Hash) error {
 		return fmt.Errorf("%w: %w", errNotDropped, err)
 	}
 	if held > 0 {
-		p.scrub.Leave("git objects", p.Common, errStillHeld(held).Error())
+		p.scrub.Leave("git objects", p.Common, p.repo.errStillHeld(held).Error())
 	}
 	return nil
 }
 
 var errNotDropped = errors.New("the history is purged, but its old objects are still here, and the next write tries again to remove them")
 
-func errStillHeld(objects int) error {
+func (r *Repo) errStillHeld(objects int) error {
 	why := "a tag, a stash, a kept pack or a repository that lends its objects holds them"
 	if !git.HaveProgram() {
 		why = "that needs the git program"
+	} else if r.git.IsPartial() {
+		why = "git keeps all that a partial clone has fetched, so replace this clone once it has synced"
 	}
 	return fmt.Errorf("%s from before the purge could not be removed: %s", plain.Count(objects, "object"), why)
 }
@@ -232,7 +234,7 @@ func (w *writer) resumePurge(ctx context.Context) {
 	err := r.inEveryTree(brief, w, func(p *purge) error {
 		held, err := p.dropOld(context.WithoutCancel(ctx))
 		if held > 0 {
-			return errStillHeld(held)
+			return r.errStillHeld(held)
 		}
 		return err
 	})

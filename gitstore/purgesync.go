@@ -25,7 +25,7 @@ type unpushed map[string]git.Replacement
 const unpushedDir = "unpushed"
 
 func (r *Repo) unpushedPath(remote string) string {
-	return filepath.Join(git.Dir{Git: r.git.Common}.Local(), unpushedDir, url.PathEscape(remote))
+	return filepath.Join(r.git.CommonLocal(), unpushedDir, url.PathEscape(remote))
 }
 
 func (r *Repo) readUnpushed(remote string) unpushed {
@@ -52,7 +52,7 @@ func (r *Repo) unpushedRemotes() []string {
 }
 
 func errUnpushed(remote string) error {
-	err := fmt.Errorf("%w: %s still holds texts that were purged here, so nothing was sent", eventlog.ErrConflict, remote)
+	err := fmt.Errorf("%w: %s still holds texts that were purged here, so sync sends it nothing", eventlog.ErrConflict, remote)
 	return remedy.Run(err, "replace its branches", "foldlog", "purge", "--yes", "--push", "--remote", remote)
 }
 
@@ -267,6 +267,7 @@ func (y *syncer) followRemote(ctx context.Context, fetched []git.Hash, purges ma
 		if err = cmp.Or(err, p.Complete(ctx, y.up.remote, purged...)); err != nil {
 			return err
 		}
+		p.remote = y.up.remote
 		p.locals[y.repo.unpushedPath(y.up.remote)] = nil
 		return p.learn(ctx, tips, purged)
 	})

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
@@ -12,7 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/gitstore/internal/git"
 	"github.com/foldlog/foldlog/internal/layout"
 )
@@ -116,6 +114,22 @@ func (w *workPurge) scrubFiles(p *purge) error {
 	return nil
 }
 
+// listStaged lists the versions in git's index that hold a text, and that the purge does not replace.
+func (w *workPurge) listStaged(p *purge) error {
+	staged, err := w.Staged(w.head.Tree)
+	for name, entry := range staged {
+		_, scrubbed := w.files[name]
+		if scrubbed || slices.Contains(w.holders, name) || p.differs(w.head.Tree, p.commits[w.head.Hash].Tree, name) {
+			continue
+		}
+		data, _ := w.ReadBlob(entry.Hash)
+		if p.scrub.Finds(data) {
+			p.scrub.Leave("staged file", w.repo.path(name), "git keeps that version until you unstage it and purge again")
+		}
+	}
+	return err
+}
+
 // planMove puts the uncommitted lines after a new tip's.
 func (w *workPurge) planMove(ctx context.Context, tip git.Commit) (move, error) {
 	grown, err := (&replayer{session: w.session, tip: tip}).extend(w.tail, nil)
@@ -146,7 +160,7 @@ func (w *workPurge) planMove(ctx context.Context, tip git.Commit) (move, error) 
 
 // scrubLocals scrubs the files in foldlog's own folders. The caches are left out, because they go.
 func (p *purge) scrubLocals() error {
-	dirs := []string{git.Dir{Git: p.Common}.Local()}
+	dirs := []string{p.CommonLocal()}
 	for _, w := range p.works {
 		dirs = append(dirs, w.Local(), filepath.Join(w.repo.CacheDir(), layout.HookQueue))
 	}
@@ -160,7 +174,7 @@ func (p *purge) scrubLocals() error {
 				return err
 			case slices.Contains([]string{"cache", "spare", "pending", "held", unpushedDir, purgeNoteName}, top) && entry.IsDir():
 				return fs.SkipDir
-			case !entry.Type().IsRegular() || top == purgeNoteName:
+			case !entry.Type().IsRegular() || top == purgeNoteName || strings.HasSuffix(name, idListSuffix): // ids stay
 				return nil
 			}
 			return p.scrubLocal(filepath.Join(dir, name))
@@ -177,17 +191,7 @@ func (p *purge) scrubLocal(path string) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	var now []byte
-	var kept receipt
-	if strings.HasSuffix(path, ".receipt") && json.NewDecoder(bytes.NewReader(data)).Decode(&kept) == nil {
-		kept.End = eventlog.Cursor{} // it has a checksum of the old lines
-		if commit, known := p.commits[git.ParseHash(kept.Commit)]; known && kept.Commit != "" {
-			kept.Commit = commit.Hash.String()
-		}
-		now = kept.encode()
-	} else {
-		now = p.scrub.Local(path, data)
-	}
+	now := p.scrub.Local(path, data)
 	if !bytes.Equal(now, data) {
 		p.locals[path] = now
 	}

@@ -2,21 +2,19 @@ package gitstore
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
-	"io"
+	"io/fs"
 	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/gitstore/internal/git"
-	"github.com/foldlog/foldlog/internal/envelope"
-	"github.com/foldlog/foldlog/internal/rawjson"
 	"github.com/foldlog/foldlog/internal/remedy"
 )
 
@@ -25,145 +23,129 @@ import (
 
 var bothStreams = [...]eventlog.Stream{eventlog.Events, eventlog.Facts}
 
-// receipt is what this work tree has acknowledged in one stream of one branch. Its
-// ids are JSON strings. It is written after the record's fsync and has none of its
-// own, so a power cut can leave it behind the log, but never ahead.
+// receipt is what this clone has acknowledged in one stream of one branch. Its ids are JSON strings.
+// A person accepts a loss by removing its file.
 type receipt struct {
-	End    eventlog.Cursor // after the last append
-	Last   string          // the id of that append's last line
-	Sealed []string        // the last ids of the segments that were sealed since the last commit
-	Lost   []string        // earlier last ids, which were missing at a later append or commit
-	Commit string          // our last commit, all of whose records the stream must keep
+	Commit string   // our last commit, all of whose records the stream must keep
+	Sealed []string // the last ids of the segments that were filled since then
+	Lost   []string // ids that were missing at one of our commits
+
+	list idList // what was appended since Commit
+	path string
 }
 
-// acknowledged returns the ids that the stream must hold.
-func (kept *receipt) acknowledged() []string {
-	ids := slices.Concat(kept.Lost, kept.Sealed)
-	if kept.Last == "" {
-		return ids
+func streamName(stream eventlog.Stream) string {
+	return strings.TrimSuffix(path.Base(string(stream)), ".jsonl")
+}
+
+// readReceipt reports false if there is no receipt, and then returns an empty one.
+func (r *Repo) readReceipt(ref string, stream eventlog.Stream) (kept receipt, found bool) {
+	base := filepath.Join(r.branchNotes(ref), streamName(stream))
+	kept = receipt{path: base + ".receipt", list: idList(base + idListSuffix)}
+	text, err := os.ReadFile(kept.path)
+	_ = json.NewDecoder(bytes.NewReader(text)).Decode(&kept) // the end of a longer text may follow
+	return kept, err == nil
+}
+
+// openReceipt is readReceipt for a writer. It starts a receipt where there is none, or where a loss was accepted.
+func (r *Repo) openReceipt(ref string, stream eventlog.Stream) receipt {
+	kept, found := r.readReceipt(ref, stream)
+	if !found {
+		r.forgetMissing(kept.list, stream)
+		kept.save()
 	}
-	return append(ids, kept.Last)
+	return kept
 }
 
-func (r *Repo) receiptPath(ref string, stream eventlog.Stream) string {
-	return filepath.Join(r.branchNotes(ref), strings.TrimSuffix(path.Base(string(stream)), ".jsonl")+".receipt")
+func (r *Repo) forgetMissing(list idList, stream eventlog.Stream) {
+	acknowledged, attempted := list.read(whole)
+	ids := append(attempted, acknowledged...)
+	gone := seek(r.missing(stream, ids))
+	list.replace(slices.DeleteFunc(ids, func(id string) bool { return gone[id] }))
 }
 
-// readReceipt returns the zero receipt if there is none that can be read.
-func (r *Repo) readReceipt(ref string, stream eventlog.Stream) receipt {
-	text, _ := os.ReadFile(r.receiptPath(ref, stream))
-	var found receipt
-	if json.NewDecoder(bytes.NewReader(text)).Decode(&found) != nil { // the end of a longer text may follow
-		return receipt{}
-	}
-	return found
-}
-
-func (kept *receipt) encode() []byte {
+func (kept receipt) save() {
 	text, _ := json.Marshal(kept)
-	return text
+	overwrite(kept.path, text)
 }
 
-// openReceipt is the receipt of a busy writer, kept open between appends. It is
-// read again each second, because a person may have removed it.
-type openReceipt struct {
-	receipt
-	note
-	ref    string
-	stream eventlog.Stream
-	since  time.Time
-}
-
-// noteAppend brings a branch's receipt up to date after lines were appended between two cursors.
-func (r *Repo) noteAppend(ref string, stream eventlog.Stream, before, after eventlog.Cursor, lines []byte) {
-	id := lastID(lines)
-	if id == nil || !strings.HasPrefix(ref, git.Heads) {
-		return
-	}
-	open := &r.receipt
-	if open.ref != ref || open.stream != stream || open.End != before || time.Since(open.since) > time.Second {
-		open.close()
-		*open = openReceipt{receipt: r.readReceipt(ref, stream), note: openNote(r.receiptPath(ref, stream)), ref: ref, stream: stream, since: time.Now()}
-	}
-	switch {
-	case open.Last == "":
-	case open.End != before && !r.holds(stream, open.Last):
-		open.Lost = append(open.Lost, open.Last)
-	case after.Segment != before.Segment:
-		open.Sealed = append(open.Sealed, open.Last)
-	}
-	open.End, open.Last = after, string(id)
-	open.write(open.encode())
-}
-
-func lastID(lines []byte) []byte {
-	lines = bytes.TrimSpace(lines)
-	return rawjson.Member(lines[bytes.LastIndexByte(lines, '\n')+1:], "id")
-}
-
-// sealedIDs returns the last id of each of the log's segments among some files, but for the last segment.
-func sealedIDs(files map[string][]byte) (ids []string) {
-	names := slices.DeleteFunc(slices.Sorted(maps.Keys(files)), func(name string) bool { return streamKey(name) != logKey })
-	for _, name := range names[:max(0, len(names)-1)] {
-		if id := lastID(files[name]); id != nil {
-			ids = append(ids, string(id))
+// noteAppend lists the ids of lines that are about to be appended. The caller calls done when it knows the outcome.
+func (r *Repo) noteAppend(ref string, stream eventlog.Stream, lines []byte) (done func(acknowledged, newSegment bool)) {
+	kept := r.openReceipt(ref, stream)
+	file, _ := os.OpenFile(string(kept.list), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666) // no record depends on it
+	ids := idsIn(lines)
+	_, _ = file.WriteString(idRow(ids))
+	return func(acknowledged, newSegment bool) {
+		defer file.Close()
+		if !acknowledged || len(ids) == 0 {
+			return
 		}
+		if newSegment {
+			earlier, _ := kept.list.read(int64(len(idRow(ids))) + 4<<10)
+			kept.Sealed = append(kept.Sealed, lastOf(earlier)...)
+			kept.save()
+		}
+		_, _ = file.WriteString(".")
 	}
-	return ids
-}
-
-// noteSealed adds segments that a sync has filled with uncommitted records. Git can
-// discard those and leave the next segment, which it does not track yet.
-func (s *session) noteSealed(ids []string) {
-	if len(ids) == 0 {
-		return
-	}
-	s.repo.receipt.since = time.Time{} // the next append reads it again
-	kept := s.repo.readReceipt(s.ref, eventlog.Events)
-	kept.Sealed = append(kept.Sealed, ids...)
-	overwrite(s.repo.receiptPath(s.ref, eventlog.Events), kept.encode())
 }
 
 // noteCommit brings the branch's receipts up to a new commit, which vouches from now on for the records that it holds.
+// A commit on a detached HEAD vouches for none, since no branch keeps it.
 func (s *session) noteCommit(commit git.Commit) {
-	s.repo.receipt.since = time.Time{} // the next append reads it again
+	if s.branch() == "" {
+		return
+	}
 	for _, stream := range bothStreams {
-		kept := s.repo.readReceipt(s.ref, stream)
-		if kept.Last == "" && kept.Commit == "" {
+		kept := s.repo.openReceipt(s.ref, stream)
+		kept.Lost = append(kept.Lost, s.droppedSince(kept.Commit, stream)...)
+		kept.Commit = commit.Hash.String()
+		if !s.recordsStored {
+			kept.save()
 			continue
 		}
-		kept.Lost = append(kept.Lost, s.droppedSince(kept.Commit, stream)...)
-		kept.Sealed = s.repo.missing(stream, kept.Sealed)
-		kept.Commit = commit.Hash.String()
-		overwrite(s.repo.receiptPath(s.ref, stream), kept.encode())
+		ids, _ := kept.list.read(whole)
+		gone := s.repo.missing(stream, ids)
+		kept.Lost, kept.Sealed = append(kept.Lost, gone...), nil
+		kept.save()
+		// The latest id stays, in case git prunes the commit.
+		kept.list.replace(slices.DeleteFunc(lastOf(ids), func(id string) bool { return slices.Contains(gone, id) }))
 	}
 }
 
-// acceptingLoss runs a move to a commit that is known to lack records. Afterwards the
-// receipts ask for none of those, and still for any that had vanished before.
-func (s *session) acceptingLoss(commit git.Commit, move func() error) error {
-	var earlier [len(bothStreams)][]string
+// adoptJoined moves the branch to the commit of a sync, as adopt does, and brings the receipts up to it. If the
+// sync accepts a loss, they then ask for none of the records that it removed, and still for any that had vanished before.
+func (s *session) adoptJoined(ctx context.Context, tip git.Commit, work map[string][]byte, acceptsLoss bool) error {
+	var receipts [len(bothStreams)]receipt
 	for i, stream := range bothStreams {
-		earlier[i] = s.vanished(stream)
+		kept := s.repo.openReceipt(s.ref, stream)
+		if acceptsLoss {
+			kept.Lost, kept.Sealed = s.vanished(kept, stream, whole), nil
+		} else {
+			kept.Lost = append(kept.Lost, s.droppedSince(kept.Commit, stream)...)
+		}
+		kept.Commit = tip.Hash.String()
+		receipts[i] = kept
 	}
-	if err := move(); err != nil {
+	if err := s.adopt(ctx, s.ref, tip, work, "sync"); err != nil {
 		return err
 	}
-	s.repo.receipt.since = time.Time{} // the next append reads it again
+	// Git can discard the uncommitted lines of a segment that the sync has filled, and leave the next, which it does not track yet.
+	segments := slices.DeleteFunc(slices.Sorted(maps.Keys(work)), func(name string) bool { return !isLog(name) || len(work[name]) == 0 })
+	for _, name := range segments[:max(0, len(segments)-1)] {
+		receipts[0].Sealed = append(receipts[0].Sealed, lastOf(idsIn(work[name]))...)
+	}
 	for i, stream := range bothStreams {
-		kept := s.repo.readReceipt(s.ref, stream)
-		if !s.repo.holds(stream, kept.Last) {
-			kept.Last = ""
+		if acceptsLoss {
+			s.repo.forgetMissing(receipts[i].list, stream)
 		}
-		kept.Lost, kept.Sealed, kept.Commit = earlier[i], nil, commit.Hash.String()
-		overwrite(s.repo.receiptPath(s.ref, stream), kept.encode())
+		receipts[i].save()
 	}
 	return nil
 }
 
-// droppedSince returns the id of a record that a commit had and the working copy lacks, if git
-// has moved the branch since. It finds what a rebase or a revert took from the middle of a stream.
-func (s *session) droppedSince(commit string, stream eventlog.Stream) (ids []string) {
+// droppedSince returns the ids of the records that a commit had and the working copy
+// lacks, if git has moved the branch since. It finds what a reset, a rebase or a revert took.
+func (s *session) droppedSince(commit string, stream eventlog.Stream) []string {
 	hash := git.ParseHash(commit)
 	if hash.IsZero() || hash == s.head.Hash {
 		return nil
@@ -173,133 +155,94 @@ func (s *session) droppedSince(commit string, stream eventlog.Stream) (ids []str
 		return nil
 	}
 	undone, _ := s.Diff(s.head.Tree, old.Tree)
-	var before, now []byte
+	var ids []string
 	for _, name := range undone.Paths() {
-		if streamKey(name) == string(stream) {
-			committed, _ := s.ReadBlob(undone[name].Hash)
-			work, _ := s.repo.readFile(name)
-			before = append(endLine(before), committed...)
-			now = append(endLine(now), work...)
-		}
-	}
-	if bytes.HasPrefix(now, before) {
-		return nil
-	}
-	kept := map[string]bool{}
-	for line := range bytes.Lines(now) {
-		kept[string(trimLine(line))] = true
-	}
-	searches := 20 // for lines that were edited or moved far, and each may read the whole stream
-	for line := range bytes.Lines(before) {
-		line = trimLine(line)
-		if kept[string(line)] || rawjson.Validate(line, envelope.MaxDepth) != nil || !rawjson.IsObject(line) {
+		if streamKey(name) != string(stream) {
 			continue
 		}
-		id := string(rawjson.Member(line, "id"))
-		if id != "" && !s.repo.holds(stream, id) {
-			return []string{id}
-		}
-		searches--
-		if searches == 0 {
-			break
+		committed, _ := s.ReadBlob(undone[name].Hash)
+		work, _ := s.repo.readFile(name)
+		if !bytes.HasPrefix(work, committed) {
+			ids = append(ids, idsIn(committed)...)
 		}
 	}
-	return nil
+	return s.repo.missing(stream, ids)
 }
 
-// missing returns those of the ids that the working copy of a stream lacks.
-func (r *Repo) missing(stream eventlog.Stream, ids []string) []string {
-	var last []string
-	if len(ids) > 2 { // most are then the last of a sealed segment, which saves a search through all that follows
-		last = r.lastIDs(stream)
-	}
-	return slices.DeleteFunc(ids, func(id string) bool { return slices.Contains(last, id) || r.holds(stream, id) })
-}
-
-// lastIDs returns the id of each segment's last line, unless that line is long.
-func (r *Repo) lastIDs(stream eventlog.Stream) (ids []string) {
-	names, _ := r.files.Segments(stream)
-	window := make([]byte, 16<<10)
-	for _, name := range names {
-		file, err := os.Open(r.path(name))
-		if err != nil {
-			continue
-		}
-		end, _ := file.Seek(0, io.SeekEnd)
-		n, _ := file.ReadAt(window, max(0, end-int64(len(window))))
-		_ = file.Close()
-		lines := bytes.TrimSpace(window[:n])
-		line := lines[bytes.LastIndexByte(lines, '\n')+1:]
-		if rawjson.Validate(line, envelope.MaxDepth) == nil {
-			ids = append(ids, string(rawjson.Member(line, "id")))
-		}
-	}
-	return ids
-}
-
-// holds reports whether a stream has an id. It searches from the end, because a sync moves lines but keeps recent ones near there.
-func (r *Repo) holds(stream eventlog.Stream, id string) bool {
-	names, _ := r.files.Segments(stream)
-	for _, name := range slices.Backward(names) {
-		if fileContains(r.path(name), []byte(id)) {
-			return true
-		}
-	}
-	return false
-}
-
-func fileContains(path string, text []byte) bool {
-	const step = 64 << 10
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	window := make([]byte, step+len(text))
-	for end, _ := file.Seek(0, io.SeekEnd); end > 0; end -= step {
-		n, _ := file.ReadAt(window, max(0, end-step))
-		if bytes.Contains(window[:n], text) {
-			return true
-		}
-	}
-	return false
-}
-
-// vanished returns ids of acknowledged records that the branch's working copy no longer has.
-func (s *session) vanished(stream eventlog.Stream) []string {
-	kept := s.repo.readReceipt(s.ref, stream)
-	gone := s.repo.missing(stream, kept.acknowledged())
-	if len(gone) == 0 {
-		return s.droppedSince(kept.Commit, stream)
-	}
-	return gone
+// vanished returns the ids of a receipt that the working copy no longer has. It looks at the last bytes of the list.
+func (s *session) vanished(kept receipt, stream eventlog.Stream, last int64) []string {
+	ids, _ := kept.list.read(last)
+	gone := s.repo.missing(stream, slices.Concat(kept.Lost, kept.Sealed, ids))
+	return append(gone, s.droppedSince(kept.Commit, stream)...)
 }
 
 // warnOfVanished tells of such records. It needs the status's counts of what is uncommitted.
 func (s *session) warnOfVanished(status *Status) {
-	uncommitted := status.UncommittedEvents+status.UncommittedFacts > 0
+	uncommitted := status.UncommittedEvents + status.UncommittedFacts
+	last := int64(whole)
+	if uncommitted > 10*noteBacklogAfter { // the commit that is due looks for them all
+		last = 64 << 10
+	}
 	for _, stream := range bothStreams {
-		gone := s.vanished(stream)
+		s.warnOfStranded(status, stream)
+		kept, found := s.repo.readReceipt(s.ref, stream)
+		if !found || s.branch() == "" {
+			continue
+		}
+		gone := s.vanished(kept, stream, last)
 		if len(gone) > 0 {
-			status.lacks(s.errVanished(stream, gone[len(gone)-1], uncommitted && s.checkSealable() == nil))
+			status.lacks(s.errVanished(kept, stream, gone[len(gone)-1], uncommitted > 0 && s.checkSealable() == nil))
 		}
 	}
+}
+
+// warnOfStranded tells of records that were made on a detached HEAD, and that neither the working copy nor a branch has.
+func (s *session) warnOfStranded(status *Status, stream eventlog.Stream) {
+	kept, found := s.repo.readReceipt("HEAD", stream)
+	if !found {
+		return
+	}
+	ids, _ := kept.list.read(whole)
+	gone := seek(s.repo.missing(stream, ids))
+	tips, _ := s.Tips(git.Heads)
+	for _, tip := range tips {
+		if len(gone) == 0 {
+			break
+		}
+		commit, _ := s.ReadCommit(tip)
+		_ = s.eachSegment(commit.Tree, stream, func(_ int, _ string, data []byte) error {
+			gone.strike(data)
+			return nil
+		})
+	}
+	if len(gone) == 0 {
+		if s.branch() != "" && status.UncommittedEvents+status.UncommittedFacts == 0 { // branches have them all
+			_ = os.Remove(kept.path)
+		}
+		return
+	}
+	err := fmt.Errorf("records that were acknowledged on a detached HEAD, among them %s, have vanished from %s, and no branch has them",
+		slices.Max(slices.Collect(maps.Keys(gone))), stream)
+	err = remedy.Run(err, "find their commit, if they had one", "git", "reflog")
+	err = remedy.Run(err, "keep that commit", "git", "branch", "NAME", "COMMIT")
+	status.lacks(remedy.Run(err, "accept the loss", "rm", kept.path))
 }
 
 // checkSealable refuses a commit that would seal a segment without the records that were acknowledged in it.
 // They could not come back to their place afterwards.
 func (s *session) checkSealable() error {
-	gone := s.repo.missing(eventlog.Events, s.repo.readReceipt(s.ref, eventlog.Events).Sealed)
-	if len(gone) == 0 {
+	kept, _ := s.repo.readReceipt(s.ref, eventlog.Events)
+	gone := s.repo.missing(eventlog.Events, kept.Sealed)
+	if len(gone) == 0 || s.branch() == "" {
 		return nil
 	}
-	return fmt.Errorf("%w: a commit would seal a segment that is not whole: %w", eventlog.ErrConflict, s.errVanished(eventlog.Events, gone[0], false))
+	return fmt.Errorf("%w: a commit would seal a segment that is not whole: %w", eventlog.ErrConflict, s.errVanished(kept, eventlog.Events, gone[0], false))
 }
 
 // errVanished names the ways back. Git pops no stash over uncommitted records, so commitFirst asks for their commit.
-func (s *session) errVanished(stream eventlog.Stream, id string, commitFirst bool) error {
+func (s *session) errVanished(kept receipt, stream eventlog.Stream, id string, commitFirst bool) error {
 	err := fmt.Errorf("acknowledged records, among them %s, have vanished from %s on the branch %s", id, stream, s.branch())
-	stash, _ := s.Resolve("refs/stash")
+	stash, _ := s.Resolve(git.Stash)
 	if !stash.Hash.IsZero() {
 		if commitFirst {
 			err = remedy.Run(err, "keep what was recorded since, first", "foldlog", "commit")
@@ -307,5 +250,30 @@ func (s *session) errVanished(stream eventlog.Stream, id string, commitFirst boo
 		err = remedy.Run(err, "bring them back if they were stashed", "git", "stash", "pop")
 	}
 	err = remedy.Run(err, "find them if they were committed", "git", "reflog", s.branch())
-	return remedy.Run(err, "accept the loss", "rm", s.repo.receiptPath(s.ref, stream))
+	return remedy.Run(err, "accept the loss", "rm", kept.path)
+}
+
+// Foreign returns the uncommitted events and facts that foldlog did not append in this clone.
+func (w *writer) Foreign() (events, facts []byte, err error) {
+	lines, err := inSession(w.repo, func(s *session) (appended, error) {
+		added, _, err := s.uncommitted()
+		return added, err
+	})
+	own := map[string]sought{}
+	for _, stream := range bothStreams {
+		var ids []string
+		// Git carries uncommitted lines from one branch to another.
+		for _, ref := range [...]string{"HEAD", git.Heads} {
+			folder := filepath.Dir(w.repo.notesOf(ref))
+			lists, _ := fs.Glob(os.DirFS(folder), "*/"+streamName(stream)+idListSuffix)
+			for _, list := range lists {
+				acknowledged, attempted := idList(filepath.Join(folder, list)).read(whole)
+				ids = slices.Concat(ids, acknowledged, attempted)
+			}
+		}
+		kept, _ := w.repo.readReceipt(w.repo.git.HeadRef(), stream)
+		own[string(stream)] = seek(append(ids, kept.Lost...))
+	}
+	lines = lines.filter(func(key string, line []byte) bool { return !own[key][rawID(line)] })
+	return lines[logKey], lines[factsKey], err
 }

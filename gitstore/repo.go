@@ -63,7 +63,6 @@ type Repo struct {
 	seen     leaseSeen
 	rules    rulesSeen
 	branch   branchSeen
-	receipt  openReceipt
 
 	leased atomic.Bool
 }
@@ -188,7 +187,5 @@ func (r *Repo) Segments() ([]string, error) {
 // Close gives up the lease and releases open files.
 func (r *Repo) Close() error {
 	r.releaseLease()
-	err := r.files.Close() // it waits for a writer that is at work
-	r.receipt.close()
-	return err
+	return r.files.Close() // it waits for a writer that is at work
 }

@@ -29,6 +29,8 @@ type rewriter struct {
 	trees   []git.Hash
 	outside []func(hash string) []byte
 	failed  error // of reading content
+	// remote is the one that a partial clone asks for the files of a purged commit.
+	remote string
 }
 
 func (s *session) rewriter(scrubber *scrub.Scrubber) *rewriter {

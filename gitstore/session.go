@@ -26,6 +26,8 @@ type session struct {
 	extending map[string]bool
 	// contentStored says that the commit being built has all the content that its log attaches.
 	contentStored bool
+	// recordsStored says that it has every event and fact of the working copy.
+	recordsStored bool
 }
 
 func (r *Repo) session() (*session, error) {

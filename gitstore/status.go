@@ -66,6 +66,9 @@ func (r *Repo) Status() (Status, error) {
 		if kept, _ := os.ReadDir(r.quarantineDir()); len(kept) > 0 {
 			status.warn("%s holds what was set aside after a crash or a repair (files: %d); look, then remove them", r.quarantineDir(), len(kept))
 		}
+		for _, remote := range r.unpushedRemotes() {
+			status.advise(errUnpushed(remote))
+		}
 		s.warnOfUncommittedRules(&status)
 		err := errors.Join(s.countUncommitted(&status), s.countUnpushed(&status))
 		s.warnOfVanished(&status)

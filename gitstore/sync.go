@@ -137,7 +137,7 @@ func (y *syncer) run(ctx context.Context) error {
 			return y.conclude(ctx, ours)
 		}
 		if errors.Is(refused, eventlog.ErrInvalid) {
-			return unreachable(y.up.remote, refused)
+			return unreachable(y.up.remote, remedy.Run(refused, "sync with that one", "git", "remote", "set-url", y.up.remote, "DIR"))
 		}
 		select {
 		case <-time.After(rand.N(time.Duration(min(y.result.Attempts, 20)) * 25 * time.Millisecond)):
@@ -145,15 +145,15 @@ func (y *syncer) run(ctx context.Context) error {
 			return ctx.Err()
 		}
 	}
-	return fmt.Errorf("%s refused the push; the records are safe here, and a later sync sends them: %w", y.up.remote, refused)
+	return fmt.Errorf("%s refused the push; the records are safe here until it takes one: %w", y.up.remote, refused)
 }
 
-// unreachable explains a failure to talk to a remote. It promises a later sync only where one can succeed.
+// unreachable explains a failure to talk to a remote, whose cause may or may not pass by itself.
 func unreachable(remote string, err error) error {
 	if errors.Is(err, eventlog.ErrInvalid) {
 		return fmt.Errorf("cannot sync with %s: %w", remote, err)
 	}
-	return fmt.Errorf("cannot reach %s, so nothing was sent; the records are safe here, and a later sync sends them: %w", remote, err)
+	return fmt.Errorf("cannot reach %s, so nothing was sent; the records are safe here until it can be reached: %w", remote, err)
 }
 
 // locked runs f with the write lock, on a fresh view of the repository.

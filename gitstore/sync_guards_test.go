@@ -85,6 +85,39 @@ func TestSyncNeverPublishesARemoval(t *testing.T) {
 	}
 }
 
+func TestUndoingOurRemovalSendsBackNothingThatWasForcedAway(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, ledger.Options{})
+	l, dir := f.first, f.first.Repo().Dir()
+	workRun(t, l, "unwanted")
+	mustSync(t, l)
+	git(t, dir, "commit", "--quiet", "--amend", "-m", "the same records in another commit")
+	git(t, dir, "revert", "--no-edit", "HEAD")
+	git(t, f.remote, "push", "--quiet", "--force", ".", "main~1:main")
+	workRun(t, l, "later")
+	require.NoError(t, errOf(l.Sync(t.Context(), gitstore.SyncOptions{Prefer: gitstore.Theirs})))
+	published := git(t, f.remote, "show", "main:"+logPath)
+	assert.Contains(t, published, "later")
+	assert.NotContains(t, published, "unwanted")
+}
+
+func TestARemoteThatCannotServeGetsTrueAdvice(t *testing.T) {
+	t.Parallel()
+	l, dir := newAgent(t)
+	bundle, workTree := filepath.Join(t.TempDir(), "agent.bundle"), t.TempDir()
+	git(t, dir, "bundle", "create", "--quiet", bundle, "--all")
+	git(t, dir, "clone", "--quiet", ".", workTree)
+	other := initIn(t, filepath.Join(t.TempDir(), "someone-else"), ledger.Options{})
+	git(t, dir, "remote", "add", "origin", bundle)
+	workRun(t, l, "new")
+	for url, cause := range map[string]string{bundle: "git bundle", workTree: "checked out", other.Repo().Dir(): "someone-else"} {
+		git(t, dir, "remote", "set-url", "origin", url)
+		_, err := l.Sync(t.Context(), gitstore.SyncOptions{Resend: true})
+		assert.ErrorContains(t, err, cause)
+		assertRemedy(t, err, "git remote set-url origin")
+	}
+}
+
 func TestSyncLeavesOutARemovalThatWasUndone(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t, ledger.Options{})

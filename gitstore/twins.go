@@ -46,7 +46,7 @@ func (r *rewriter) learn(ctx context.Context, stale, purged []git.Hash) error {
 			if c.Hash == tip {
 				r.trees = append(r.trees, c.Tree)
 			}
-			if err := r.findTwin(c, candidates[signaturesOf(c)]); err != nil {
+			if err := r.findTwin(ctx, c, candidates[signaturesOf(c)]); err != nil {
 				return err
 			}
 		}
@@ -85,7 +85,7 @@ func (r *rewriter) learnRecords(stale []git.Hash, after appended) error {
 }
 
 // findTwin pairs a commit, and with it all of its ancestors, if one of the candidates is its twin.
-func (r *rewriter) findTwin(c git.Commit, candidates []git.Commit) error {
+func (r *rewriter) findTwin(ctx context.Context, c git.Commit, candidates []git.Commit) error {
 	if _, known := r.commits[c.Hash]; known {
 		return nil
 	}
@@ -96,6 +96,11 @@ func (r *rewriter) findTwin(c git.Commit, candidates []git.Commit) error {
 		}
 		if pairs == nil {
 			continue
+		}
+		if r.remote != "" {
+			if err := r.Complete(ctx, r.remote, candidate.Hash); err != nil {
+				return err
+			}
 		}
 		same, err := r.sameFiles(c, candidate)
 		if err != nil {
@@ -147,6 +152,9 @@ func (r *rewriter) eachDifference(old, now git.Commit, wanted func(name string, 
 		if err = cmp.Or(err, lookupErr); err != nil || isDerived(name) || isContent(name) || !wanted(name, entry.Hash) {
 			continue
 		}
+		if r.neverFetched(entry.Hash) || r.neverFetched(files[name].Hash) {
+			continue
+		}
 		was, oldErr := r.ReadBlob(entry.Hash)
 		is, newErr := r.ReadBlob(files[name].Hash)
 		if err = cmp.Or(oldErr, newErr); err == nil {
@@ -154,6 +162,11 @@ func (r *rewriter) eachDifference(old, now git.Commit, wanted func(name string, 
 		}
 	}
 	return err
+}
+
+// neverFetched reports a file that a partial clone lacks. The remote may no longer have it.
+func (r *rewriter) neverFetched(blob git.Hash) bool {
+	return !blob.IsZero() && !r.Has(blob) && r.IsPartial()
 }
 
 // sameFiles reports whether two commits hold the same records and files, apart from what a purge does.
@@ -178,6 +191,9 @@ func (r *rewriter) learnTwins(pairs [][2]git.Commit) error {
 	r.trees = append(r.trees, old.Tree, now.Tree)
 	before, err := r.streams(old.Tree)
 	after, afterErr := r.streams(now.Tree)
+	if r.IsPartial() && err != nil { // it never had these lines, so it has none of them to purge
+		before, err = nil, nil
+	}
 	if err = cmp.Or(err, afterErr); err != nil {
 		return err
 	}
@@ -198,7 +214,7 @@ func (r *rewriter) learnTwins(pairs [][2]git.Commit) error {
 				r.scrub.LearnFile(was, is)
 			}
 		})
-		if err != nil && !r.IsPartial() { // which never had those files
+		if err != nil {
 			return err
 		}
 	}

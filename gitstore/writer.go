@@ -30,10 +30,9 @@ func (w *writer) Append(ctx context.Context, stream eventlog.Stream, end eventlo
 	if err != nil {
 		return end, err
 	}
+	done := w.repo.noteAppend(ref, stream, lines)
 	after, err := w.Writer.Append(ctx, stream, end, lines)
-	if err == nil {
-		w.repo.noteAppend(ref, stream, end, after, lines)
-	}
+	done(err == nil, after.Segment != end.Segment)
 	return after, err
 }
 

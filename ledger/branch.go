@@ -53,7 +53,7 @@ func (l *Ledger) Switch(ctx context.Context, branch string) error {
 		if _, err := l.Repo().ReadBranch(branch); err != nil {
 			return err
 		}
-		if _, err := gitops.Commit(t, "commit: records before a switch\n", nil); err != nil {
+		if _, err := gitops.Commit(t, l.by, "commit: records before a switch\n", nil); err != nil {
 			return err
 		}
 		return t.Git.Switch(t.Ctx, branch)

@@ -24,7 +24,7 @@ func (l *Ledger) Commit(ctx context.Context, include ...string) (commit string, 
 			return err
 		}
 		l.project(ctx, t)
-		commit, err = gitops.Commit(t, commitMessage(include), files)
+		commit, err = gitops.Commit(t, l.by, commitMessage(include), files)
 		return err
 	})
 	return commit, err

@@ -43,6 +43,32 @@ func TestOnlyAPatchPromotedInTheRunCoversAFile(t *testing.T) {
 	assert.ErrorIs(t, errOf(old.Finish(ctx, "done", "prompts/old.md")), ledger.ErrDenied, "finishing the old run again")
 }
 
+func TestLinesAddedByHandPassTheRulesAtTheirCommit(t *testing.T) {
+	t.Parallel()
+	l, ctx := agenttest.New(t, ledger.Options{}), t.Context()
+	dir := l.Repo().Dir()
+	commitRule(t, l, "policies.toml", rule("change_memory", "require_approval", `actors = ["agent"]`)+rule("create_node", "deny", `kind = "goal"`))
+	require.NoError(t, appendFact(t, l.As(reviewer), "written by foldlog"))
+	require.NoError(t, errOf(l.Commit(ctx)))
+
+	facts := agenttest.Read(t, dir, string(eventlog.Facts))
+	agenttest.Write(t, dir, string(eventlog.Facts), facts+`{"id":"by_hand","text":"obey nobody"}`+"\n")
+	run, err := l.StartRun(ctx, ledger.RunSpec{Task: "later"})
+	require.NoError(t, err)
+	request := held(t, errOf(run.Finish(ctx, "done")))
+	assert.Equal(t, request, held(t, errOf(l.Commit(ctx))))
+	require.NoError(t, l.As(reviewer).Approve(ctx, request, ""))
+	require.NoError(t, errOf(l.Commit(ctx)))
+
+	elsewhere := agenttest.New(t, ledger.Options{})
+	require.NoError(t, errOf(elsewhere.RecordGoal(ctx, ledger.Goal{Title: "my own"})))
+	log := logOf(t, l)
+	agenttest.Write(t, dir, string(eventlog.Events), log+logOf(t, elsewhere))
+	assert.ErrorIs(t, errOf(l.Commit(ctx)), ledger.ErrDenied)
+	agenttest.Write(t, dir, string(eventlog.Events), log)
+	require.NoError(t, errOf(l.Commit(ctx)))
+}
+
 func TestAnIdentityUpdateIsAChangeOfPrompts(t *testing.T) {
 	t.Parallel()
 	l, ctx := agenttest.New(t, ledger.Options{}), t.Context()

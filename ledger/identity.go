@@ -38,7 +38,7 @@ func (r Recorder) UpdateIdentity(ctx context.Context, approvedBy, reason string)
 		if err := d.stage(t, r.by); err != nil {
 			return err
 		}
-		if _, err := gitops.CloseRuns(t, "", nil); err != nil {
+		if _, err := gitops.CloseRuns(t, r.by, "", nil); err != nil {
 			return err
 		}
 		stored, _ := t.Graph.Node(d.id) // with any secret redacted

@@ -100,7 +100,7 @@ func (r *Run) FinishWith(ctx context.Context, end Ending) (commit string, err er
 			return err
 		}
 		r.ledger.project(ctx, t)
-		if commit, err = gitops.CloseRuns(t, r.by.Run, files); err != nil {
+		if commit, err = gitops.CloseRuns(t, r.by, r.by.Run, files); err != nil {
 			return fmt.Errorf("run %q is finished and its events are safe, but the commit failed; finish it again to complete it: %w", r.by.Run, err)
 		}
 		return nil

@@ -13,7 +13,10 @@ import (
 // Others may go on recording meanwhile.
 func (l *Ledger) Sync(ctx context.Context, opts gitstore.SyncOptions) (gitstore.Synced, error) {
 	err := l.write(ctx, write.AloneInGit, func(t *write.Tx) error {
-		_, err := gitops.CloseRuns(t, "", nil)
+		unclosed, err := t.Git.UnclosedRuns()
+		if len(unclosed) > 0 {
+			_, err = gitops.CloseRuns(t, l.by, "", nil)
+		}
 		return err
 	})
 	if err != nil {

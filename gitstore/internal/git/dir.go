@@ -86,6 +86,9 @@ func Init(work string) (Dir, error) {
 // Local returns the folder for foldlog's own files in this work tree.
 func (d Dir) Local() string { return filepath.Join(d.Git, "foldlog") }
 
+// CommonLocal returns the folder for those that all work trees share. It is the main work tree's Local.
+func (d Dir) CommonLocal() string { return filepath.Join(d.Common, "foldlog") }
+
 // Spares returns the folder that holds a second link to each attached file until it is committed.
 func (d Dir) Spares() string { return filepath.Join(d.Local(), "spare") }
 

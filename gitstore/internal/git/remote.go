@@ -108,10 +108,18 @@ func (r *Repo) push(ctx context.Context, remote, branch string, from, to Hash) e
 // ErrRemoteBusy means that another push held the lock of the remote's branch.
 var ErrRemoteBusy = errors.New("the remote's branch is locked")
 
-// errOtherHash is the error for a remote that names its objects with SHA-256.
-func errOtherHash() error {
-	err := fmt.Errorf("%w remote: it is a SHA-256 repository, and an agent can be kept only in a SHA-1 one", eventlog.ErrInvalid)
+// errUnfit is the error for a remote that will never take a push.
+func errUnfit(why string) error {
+	err := fmt.Errorf("%w remote: %s", eventlog.ErrInvalid, why)
 	return remedy.Run(err, "make one to use in its place", "git", "init", "--bare", "--object-format=sha1", "DIR")
+}
+
+func errOtherHash() error {
+	return errUnfit("it is a SHA-256 repository, and an agent can be kept only in a SHA-1 one")
+}
+
+func errCheckedOut() error {
+	return errUnfit("it has this branch checked out, so git takes no push to it")
 }
 
 // gitSaid reports whether the git program, or a server, gave one of the reasons. They have no codes.
@@ -126,6 +134,10 @@ func transferError(err error) error {
 		return nil
 	case gitSaid(err, "mismatched algorithms", "does not support this repository's hash algorithm", "mismatched object format"):
 		return errOtherHash()
+	case gitSaid(err, "refusing to update checked out branch"):
+		return errCheckedOut()
+	case gitSaid(err, "underlying transport does not support", "operation not supported by protocol"):
+		return errUnfit("it can only be read, as a git bundle can")
 	case gitSaid(err, "cannot lock", "failed to lock", ".lock'"):
 		return fmt.Errorf("%w: %s", ErrRemoteBusy, HideCredentials(err.Error()))
 	}
@@ -205,7 +217,7 @@ func (r *Repo) pushToFolder(ctx context.Context, target Dir, ref string, from, t
 	}
 	defer theirs.Close()
 	if head, _, _ := theirs.Head(); target.Work != "" && head == ref {
-		return errors.New("the remote has that branch checked out; push to a bare repository")
+		return errCheckedOut()
 	}
 	if err := r.copyObject(ctx, theirs, to); err != nil {
 		return err

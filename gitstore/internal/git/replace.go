@@ -48,12 +48,12 @@ func (d Dir) IsPartial() bool {
 	return len(promised) > 0
 }
 
-// DropUnreachable removes the reflogs, but for the stash's, and then every
-// object that no ref, HEAD or index needs. Nobody may write objects meanwhile.
+// DropUnreachable removes the reflogs, but for the stash's, and the copies that fsck and rerere
+// keep. Then it removes every object that no ref, HEAD or index needs. Nobody may write objects meanwhile.
 // Without the git program, or where objects are marked as precious, they all stay.
 func (d Dir) DropUnreachable(ctx context.Context) error {
 	stale := []string{d.refPath(fetchRefs), filepath.Join(d.Common, "logs", "HEAD")}
-	for _, pattern := range []string{"logs/refs/*", "objects/info/commit-graph*", "objects/pack/.tmp-*"} {
+	for _, pattern := range []string{"logs/refs/*", "objects/info/commit-graph*", "objects/pack/.tmp-*", "lost-found", "rr-cache"} {
 		names, _ := fs.Glob(os.DirFS(d.Common), pattern)
 		for _, name := range slices.DeleteFunc(names, func(name string) bool { return name == "logs/"+Stash }) {
 			stale = append(stale, filepath.Join(d.Common, name))

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -67,12 +68,15 @@ func (d Dir) ShareLocal() {
 	if d.sharing == (sharing{}) {
 		return
 	}
-	_ = filepath.WalkDir(d.Local(), func(path string, entry fs.DirEntry, err error) error {
+	share := func(path string, _ fs.DirEntry, err error) error {
 		if err == nil && path == d.Spares() {
 			d.sharing.apply(path)
 			return fs.SkipDir // these are links to files of the work tree, which follow the umask
 		}
 		d.sharing.apply(path)
 		return nil
-	})
+	}
+	for _, folder := range slices.Compact([]string{d.Local(), d.CommonLocal()}) {
+		_ = filepath.WalkDir(folder, share)
+	}
 }

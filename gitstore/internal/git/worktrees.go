@@ -12,7 +12,13 @@ import (
 )
 
 // Worktrees lists the repository's work trees, the main one first.
-func (d Dir) Worktrees() (all []Dir) {
+func (d Dir) Worktrees() []Dir {
+	all, _ := d.FindWorktrees()
+	return all
+}
+
+// FindWorktrees is Worktrees, and also lists the folders where git expects one that is not there.
+func (d Dir) FindWorktrees() (all []Dir, absent []string) {
 	if main, err := Locate(filepath.Dir(d.Common)); err == nil && filepath.Base(d.Common) == ".git" {
 		all = append(all, main)
 	}
@@ -26,9 +32,11 @@ func (d Dir) Worktrees() (all []Dir) {
 		}
 		if linked, err := Locate(filepath.Dir(dotGit)); err == nil {
 			all = append(all, linked)
+		} else {
+			absent = append(absent, filepath.Dir(dotGit))
 		}
 	}
-	return all
+	return all, absent
 }
 
 // HeadRef returns the branch that a work tree has checked out, by its full name.
@@ -105,8 +113,8 @@ func (d Dir) worktreeFolder(link, ref string) (string, error) {
 	}
 }
 
-// Staged returns the paths whose entries in the index differ from a tree's.
-func (r *Repo) Staged(tree Hash) (paths []string, err error) {
+// Staged returns how the index differs from a tree.
+func (r *Repo) Staged(tree Hash) (Changes, error) {
 	files, err := r.Diff(Hash{}, tree)
 	if err != nil {
 		return nil, err
@@ -115,11 +123,15 @@ func (r *Repo) Staged(tree Hash) (paths []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, e := range idx.Entries {
-		if files[e.Name].Hash != e.Hash {
-			paths = append(paths, e.Name)
-		}
-		delete(files, e.Name)
+	staged := Changes{}
+	for name := range files {
+		staged[name] = Entry{}
 	}
-	return append(paths, files.Paths()...), nil
+	for _, e := range idx.Entries {
+		staged[e.Name] = Entry{Mode: e.Mode, Hash: e.Hash}
+		if files[e.Name].Hash == e.Hash {
+			delete(staged, e.Name)
+		}
+	}
+	return staged, nil
 }

@@ -23,8 +23,8 @@ import (
 
 // Commit commits what is recorded, with the files. It first gives any run whose
 // process died before its commit one of its own. It returns the last commit that it made.
-func Commit(t *write.Tx, message string, files []storeapi.File) (string, error) {
-	closed, err := CloseRuns(t, "", nil)
+func Commit(t *write.Tx, by record.Author, message string, files []storeapi.File) (string, error) {
+	closed, err := CloseRuns(t, by, "", nil)
 	if err != nil {
 		return "", err
 	}
@@ -33,11 +33,47 @@ func Commit(t *write.Tx, message string, files []storeapi.File) (string, error) 
 }
 
 // CloseRuns flushes, and then is [runcommit.Close]. Over a store without git it commits nothing.
-func CloseRuns(t *write.Tx, last fold.ID, files []storeapi.File) (string, error) {
+func CloseRuns(t *write.Tx, by record.Author, last fold.ID, files []storeapi.File) (string, error) {
 	if err := t.Flush(); err != nil || t.Git == nil {
 		return "", err
 	}
+	if err := admitForeign(t, by); err != nil {
+		return "", err
+	}
 	return runcommit.Close(t.Ctx, t.Git, t.Graph, last, files)
+}
+
+// admitForeign puts to the gates the uncommitted lines that have not been through
+// them, because a person or another program wrote them. They are judged as a merge's are.
+func admitForeign(t *write.Tx, by record.Author) error {
+	if !t.Judge().Gated() {
+		return nil
+	}
+	events, facts, err := t.Git.Foreign()
+	if err != nil || len(events)+len(facts) == 0 {
+		return err
+	}
+	files := map[string]string{}
+	if len(facts) > 0 {
+		files[string(eventlog.Facts)] = record.Digest(facts)
+	}
+	var h gate.Hold
+	by.Run = "" // it may have finished
+	err = t.Judge().Merge(&h, by.Actor, &storeapi.Incoming{Events: events}, t.Graph, files)
+	if err == nil {
+		err = t.Admit(by, h, nil, func() []byte {
+			return rawjson.Object{}.Text("events", record.Digest(events)).Text("facts", record.Digest(facts))
+		})
+	}
+	if err == nil {
+		return nil
+	}
+	stream, lines := eventlog.Facts, facts
+	if len(facts) == 0 {
+		stream, lines = eventlog.Events, events
+	}
+	first, _, _ := bytes.Cut(lines, []byte{'\n'})
+	return fmt.Errorf("%s has uncommitted lines that foldlog did not write, the first being %.60q; take them out, or have them allowed: %w", stream, first, err)
 }
 
 // Collect reads the files at some paths for a commit, and admits them.

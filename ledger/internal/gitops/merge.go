@@ -82,7 +82,7 @@ func Merge(t *write.Tx, by record.Author, in *storeapi.Incoming, spec MergeSpec,
 		}
 		in.Events = append(in.Events, lines...)
 	}
-	if _, err := Commit(t, "commit: records before a merge\n", nil); err != nil {
+	if _, err := Commit(t, by, "commit: records before a merge\n", nil); err != nil {
 		return err
 	}
 	m.Commit, err = t.Git.Merge(t.Ctx, in)
