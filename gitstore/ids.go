@@ -21,10 +21,10 @@ type idList string
 
 const idListSuffix = ".ids"
 
-// whole asks [idList.read] for all of a list.
-const whole = 1 << 62
+// How many bytes to read of a list: all, or enough for about a hundred ids.
+const whole, recentIDs = 1 << 60, 4 << 10
 
-func idRow(ids []string) string { return "\n" + strings.Join(ids, "\t") + "\t" }
+func idRow(ids []string) string { return "\n" + strings.Join(slices.Concat(ids, []string{""}), "\t") }
 
 // read returns the ids in the last bytes of the list: those that were acknowledged, and those whose append did not return.
 func (l idList) read(last int64) (acknowledged, attempted []string) {
@@ -50,11 +50,13 @@ func (l idList) read(last int64) (acknowledged, attempted []string) {
 	return acknowledged, attempted
 }
 
-// replace makes some acknowledged ids the whole list.
+// replace makes some acknowledged ids the whole list. It keeps the file, which other writers hold open.
 func (l idList) replace(ids []string) {
-	_ = os.Remove(string(l)) // cutting the file would make ext4 flush it
+	_ = os.Truncate(string(l), 1) // the first row's newline stays, because cutting a file to nothing makes ext4 flush it
+	file, _ := os.OpenFile(string(l), os.O_WRONLY|os.O_APPEND, 0)
+	defer file.Close()
 	if len(ids) > 0 {
-		overwrite(string(l), []byte(idRow(ids)+"."))
+		_, _ = file.WriteString(idRow(ids) + ".")
 	}
 }
 
@@ -91,15 +93,18 @@ func (set sought) strike(lines []byte) {
 	}
 }
 
-// strikeFile reads a file from its end, where recent records are, until nothing is sought.
-func (set sought) strikeFile(path string) {
+// firstWindow is how much of a file's end is read first.
+const firstWindow = 16 << 10
+
+// strikeFile reads a file from its end, where recent records are, until nothing is sought. Each window is twice the last, up to a limit.
+func (set sought) strikeFile(path string, limit int64) {
 	file, err := os.Open(path)
 	if err != nil {
 		return
 	}
 	defer file.Close()
 	end, _ := file.Seek(0, io.SeekEnd)
-	for size := int64(16 << 10); end > 0 && len(set) > 0; size *= 2 {
+	for size := int64(firstWindow); size <= limit && end > 0 && len(set) > 0; size *= 2 {
 		lines := make([]byte, min(size, end))
 		_, _ = file.ReadAt(lines, end-int64(len(lines)))
 		if size < end {
@@ -112,13 +117,22 @@ func (set sought) strikeFile(path string) {
 
 // missing returns those of the ids that the working copy of a stream lacks.
 func (r *Repo) missing(stream eventlog.Stream, ids []string) []string {
+	return r.missingWithin(stream, ids, whole)
+}
+
+// missingEnds is missing for ids that most likely end a segment each.
+func (r *Repo) missingEnds(ids []string) []string {
+	return r.missing(eventlog.Events, r.missingWithin(eventlog.Events, ids, firstWindow))
+}
+
+func (r *Repo) missingWithin(stream eventlog.Stream, ids []string, limit int64) []string {
 	if len(ids) == 0 {
 		return nil
 	}
 	set := seek(ids)
 	names, _ := r.files.Segments(stream)
 	for i := len(names) - 1; i >= 0 && len(set) > 0; i-- {
-		set.strikeFile(r.path(names[i]))
+		set.strikeFile(r.path(names[i]), limit)
 	}
 	return slices.Sorted(maps.Keys(set))
 }

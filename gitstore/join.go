@@ -133,6 +133,9 @@ func (j *join) replay(ctx context.Context, steps []step) error {
 	if err != nil {
 		return err
 	}
+	if len(steps) > git.PackAbove {
+		j.Batch()
+	}
 	for i, st := range steps {
 		changes, err := j.differing(st.files)
 		if err = cmp.Or(err, ctx.Err()); err != nil {
@@ -149,7 +152,7 @@ func (j *join) replay(ctx context.Context, steps []step) error {
 	}
 	j.from = j.head.Hash
 	j.replaced += len(steps)
-	return nil
+	return j.Flush()
 }
 
 // reduce leaves of a step what is still to be done after the remote's changes.

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/gitstore/internal/git"
@@ -69,24 +70,35 @@ func (kept receipt) save() {
 	overwrite(kept.path, text)
 }
 
-// noteAppend lists the ids of lines that are about to be appended. The caller calls done when it knows the outcome.
-func (r *Repo) noteAppend(ref string, stream eventlog.Stream, lines []byte) (done func(acknowledged, newSegment bool)) {
-	kept := r.openReceipt(ref, stream)
-	file, _ := os.OpenFile(string(kept.list), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666) // no record depends on it
-	ids := idsIn(lines)
-	_, _ = file.WriteString(idRow(ids))
-	return func(acknowledged, newSegment bool) {
-		defer file.Close()
-		if !acknowledged || len(ids) == 0 {
-			return
-		}
-		if newSegment {
-			earlier, _ := kept.list.read(int64(len(idRow(ids))) + 4<<10)
-			kept.Sealed = append(kept.Sealed, lastOf(earlier)...)
-			kept.save()
-		}
-		_, _ = file.WriteString(".")
+// openList is the id list of a busy writer, kept open between appends. It is
+// opened again each second, because a person may have removed its receipt.
+type openList struct {
+	file   *os.File // nil if it could not be opened; no record depends on it
+	ref    string
+	stream eventlog.Stream
+	since  time.Time
+}
+
+// noteAttempt lists the ids of lines that are about to be appended.
+func (r *Repo) noteAttempt(ref string, stream eventlog.Stream, lines []byte) {
+	open := &r.list
+	if open.ref != ref || open.stream != stream || time.Since(open.since) > time.Second {
+		_ = open.file.Close()
+		file, _ := os.OpenFile(string(r.openReceipt(ref, stream).list), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+		*open = openList{file, ref, stream, time.Now()}
 	}
+	_, _ = open.file.WriteString(idRow(idsIn(lines)))
+}
+
+// noteAcknowledged marks the last attempt as durable.
+func (r *Repo) noteAcknowledged(lines []byte, startedSegment bool) {
+	if startedSegment {
+		kept := r.openReceipt(r.list.ref, r.list.stream)
+		earlier, _ := kept.list.read(int64(len(lines)) + recentIDs)
+		kept.Sealed = append(kept.Sealed, lastOf(earlier)...)
+		kept.save()
+	}
+	_, _ = r.list.file.WriteString(".")
 }
 
 // noteCommit brings the branch's receipts up to a new commit, which vouches from now on for the records that it holds.
@@ -172,8 +184,7 @@ func (s *session) droppedSince(commit string, stream eventlog.Stream) []string {
 // vanished returns the ids of a receipt that the working copy no longer has. It looks at the last bytes of the list.
 func (s *session) vanished(kept receipt, stream eventlog.Stream, last int64) []string {
 	ids, _ := kept.list.read(last)
-	gone := s.repo.missing(stream, slices.Concat(kept.Lost, kept.Sealed, ids))
-	return append(gone, s.droppedSince(kept.Commit, stream)...)
+	return slices.Concat(s.repo.missing(stream, append(ids, kept.Lost...)), s.repo.missingEnds(kept.Sealed), s.droppedSince(kept.Commit, stream))
 }
 
 // warnOfVanished tells of such records. It needs the status's counts of what is uncommitted.
@@ -181,7 +192,7 @@ func (s *session) warnOfVanished(status *Status) {
 	uncommitted := status.UncommittedEvents + status.UncommittedFacts
 	last := int64(whole)
 	if uncommitted > 10*noteBacklogAfter { // the commit that is due looks for them all
-		last = 64 << 10
+		last = recentIDs
 	}
 	for _, stream := range bothStreams {
 		s.warnOfStranded(status, stream)
@@ -232,7 +243,7 @@ func (s *session) warnOfStranded(status *Status, stream eventlog.Stream) {
 // They could not come back to their place afterwards.
 func (s *session) checkSealable() error {
 	kept, _ := s.repo.readReceipt(s.ref, eventlog.Events)
-	gone := s.repo.missing(eventlog.Events, kept.Sealed)
+	gone := s.repo.missingEnds(kept.Sealed)
 	if len(gone) == 0 || s.branch() == "" {
 		return nil
 	}

@@ -63,6 +63,7 @@ type Repo struct {
 	seen     leaseSeen
 	rules    rulesSeen
 	branch   branchSeen
+	list     openList
 
 	leased atomic.Bool
 }
@@ -187,5 +188,7 @@ func (r *Repo) Segments() ([]string, error) {
 // Close gives up the lease and releases open files.
 func (r *Repo) Close() error {
 	r.releaseLease()
-	return r.files.Close() // it waits for a writer that is at work
+	err := r.files.Close() // it waits for a writer that is at work
+	_ = r.list.file.Close()
+	return err
 }

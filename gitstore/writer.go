@@ -30,9 +30,11 @@ func (w *writer) Append(ctx context.Context, stream eventlog.Stream, end eventlo
 	if err != nil {
 		return end, err
 	}
-	done := w.repo.noteAppend(ref, stream, lines)
+	w.repo.noteAttempt(ref, stream, lines)
 	after, err := w.Writer.Append(ctx, stream, end, lines)
-	done(err == nil, after.Segment != end.Segment)
+	if err == nil {
+		w.repo.noteAcknowledged(lines, after.Segment != end.Segment)
+	}
 	return after, err
 }
 

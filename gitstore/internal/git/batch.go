@@ -34,14 +34,14 @@ func (r *Repo) BatchPrefixes(content []byte, versions []Version) {
 	}
 }
 
-// Flush makes the batch durable, and ends it.
+// Flush makes the batch durable, if there is one, and ends it.
 func (r *Repo) Flush() error {
-	entries := r.batch.entries
+	pending := r.batch
 	r.batch = nil
-	if len(entries) == 0 {
+	if pending == nil || len(pending.entries) == 0 {
 		return nil
 	}
-	_, err := r.writeEntries(entries)
+	_, err := r.writeEntries(pending.entries)
 	r.store.Reindex()
 	return err
 }

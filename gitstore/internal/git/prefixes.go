@@ -6,14 +6,14 @@ import (
 	"sync"
 )
 
-// packAboveVersions is the most versions that are stored loose, since every pack slows every later read.
-const packAboveVersions = 8
+// PackAbove is the most versions or commits that are stored loose at once, since every pack slows every later read.
+const PackAbove = 8
 
 // WritePrefixes stores as blobs the prefixes of content that have the given
 // sizes, which ascend to its length. It returns their names in that order.
 func (r *Repo) WritePrefixes(content []byte, sizes []int64) (hashes []Hash, err error) {
 	hashes = make([]Hash, len(sizes))
-	if len(sizes) <= packAboveVersions {
+	if len(sizes) <= PackAbove {
 		for i, size := range sizes {
 			if hashes[i], err = r.WriteBlob(Bytes(content[:size])); err != nil {
 				return nil, err
