@@ -14,7 +14,6 @@ import (
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/gitstore/internal/git"
 	"github.com/foldlog/foldlog/internal/envelope"
-	"github.com/foldlog/foldlog/internal/rawjson"
 )
 
 // Rewrite is a place where an append-only file did something else than grow.
@@ -196,7 +195,7 @@ func countLost(older []byte, content git.Content) (lost int) {
 	})
 	for line := range bytes.Lines(older) {
 		line = trimLine(line)
-		if !kept[string(line)] && rawjson.IsObject(line) && rawjson.Validate(line, envelope.MaxDepth) == nil {
+		if !kept[string(line)] && lineFault(factsKey, line) == nil {
 			lost++
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/foldlog/foldlog/internal/envelope"
 	"github.com/foldlog/foldlog/internal/plain"
 	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/internal/scrub"
 	"github.com/foldlog/foldlog/internal/storeapi"
 )
 
@@ -202,7 +203,7 @@ func missingEntries(journal []byte, runs []storeapi.Boundary) (missing []byte) {
 		return string(line)
 	}
 	written := map[string][][]byte{}
-	for _, entry := range journalEntries(journal) {
+	for entry := range scrub.Units(journalPath, journal) {
 		written[heading(entry)] = append(written[heading(entry)], entry)
 	}
 	for _, run := range runs {

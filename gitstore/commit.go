@@ -206,6 +206,13 @@ func (s *session) storeGrowing(changes git.Changes, g *growing) error {
 	return err
 }
 
+// storeData stores data, and makes it the regular file at a path.
+func (s *session) storeData(changes git.Changes, name string, data []byte) error {
+	hash, err := s.WriteBlob(git.Bytes(data))
+	changes[name] = git.Entry{Mode: git.Regular, Hash: hash}
+	return err
+}
+
 func (s *session) storeFiles(changes git.Changes, files []storeapi.File) error {
 	for _, f := range files {
 		old, err := s.Lookup(s.head.Tree, f.Path)

@@ -16,6 +16,7 @@ import (
 	"github.com/foldlog/foldlog/gitstore/internal/git"
 	"github.com/foldlog/foldlog/internal/durable"
 	"github.com/foldlog/foldlog/internal/envelope"
+	"github.com/foldlog/foldlog/internal/layout"
 	"github.com/foldlog/foldlog/internal/plain"
 	"github.com/foldlog/foldlog/internal/remedy"
 	"github.com/foldlog/foldlog/internal/storeapi"
@@ -140,10 +141,9 @@ func (s *session) addWorktree(ctx context.Context, draft, dir, ref string, tip g
 
 func (w *writer) forkCommit(ctx context.Context, s *session, f storeapi.Fork) (git.Commit, error) {
 	p := &replayer{session: s}
-	var parent git.Commit
+	parent := s.head
 	var changes git.Changes
 	var err error
-	parent = s.head
 	if f.Now {
 		changes, err = w.recorded(ctx, s, nil, nil)
 	} else {
@@ -205,11 +205,9 @@ func (s *session) through(ctx context.Context, eventID string, segment int) (bas
 	if err := s.keepSegments(changes, names[first:cut], first); err != nil {
 		return base, nil, err
 	}
-	entry := git.Entry{Mode: git.Regular}
-	if entry.Hash, err = s.WriteBlob(git.Bytes(kept)); err != nil {
+	if err := s.storeData(changes, names[cut], kept); err != nil {
 		return base, nil, err
 	}
-	changes[names[cut]] = entry
 	return base, changes, s.keepArtifacts(changes, base, names[first:cut], kept)
 }
 
@@ -230,14 +228,12 @@ func (s *session) keepSegments(changes git.Changes, names []string, first int) e
 			continue
 		}
 		data, err := s.repo.readSegment(name)
+		if err == nil {
+			err = s.storeData(changes, name, data)
+		}
 		if err != nil {
 			return err
 		}
-		entry := git.Entry{Mode: git.Regular}
-		if entry.Hash, err = s.WriteBlob(git.Bytes(data)); err != nil {
-			return err
-		}
-		changes[name] = entry
 	}
 	return nil
 }
@@ -262,7 +258,7 @@ func (s *session) keepArtifacts(changes git.Changes, base git.Commit, segments [
 		return err
 	}
 	for _, name := range append(later.Paths(), pending...) {
-		if !isArtifact(name) {
+		if !layout.Under(layout.Artifacts, name) {
 			continue
 		}
 		holds := func(segment string) bool {
@@ -273,19 +269,15 @@ func (s *session) keepArtifacts(changes git.Changes, base git.Commit, segments [
 			continue
 		}
 		data, err := s.repo.ReadFile(name)
+		if err == nil {
+			err = s.storeData(changes, name, data)
+		}
 		if err != nil {
 			return err
 		}
-		entry := git.Entry{Mode: git.Regular}
-		if entry.Hash, err = s.WriteBlob(git.Bytes(data)); err != nil {
-			return err
-		}
-		changes[name] = entry
 	}
 	return nil
 }
-
-func isArtifact(name string) bool { return strings.HasPrefix(name, "artifacts/") }
 
 // findEvent returns the segment that holds an event, and that segment up to the end of its line.
 func (s *session) findEvent(names []string, id string) (segment int, kept []byte, err error) {
@@ -315,9 +307,11 @@ func (s *session) lastCommitWithin(ctx context.Context, segment int, size int64)
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return base, 0, err
 		}
-		if manifest, err := s.Lookup(c.Tree, manifestPath); err != nil || manifest.Hash.IsZero() {
+		manifest, err := s.Lookup(c.Tree, manifestPath)
+		if err != nil || manifest.Hash.IsZero() {
 			return base, 0, err // from before the folder was an agent
-		} else if last, err = s.lastSegment(c.Tree); err != nil {
+		}
+		if last, err = s.lastSegment(c.Tree); err != nil {
 			return base, 0, err
 		}
 		entry, err := s.Lookup(c.Tree, eventlog.SegmentPath(last))

@@ -26,12 +26,11 @@ type join struct {
 	known  itemSet    // the lines of theirs
 	// had holds every line from before base and from the replayed commits. It
 	// is nil while both sides have only appended, since then no line comes twice.
-	had itemSet
-	// reordered says that our snapshots no longer match the log, and accepted
-	// that we gave up records that the remote removed.
-	reordered, accepted bool
-	messages            map[string]bool // of the remote's new commits
-	overruled           map[string]bool // files whose changes of ours are dropped
+	had       itemSet
+	reordered bool            // our snapshots no longer match the log
+	accepted  bool            // we gave up records that the remote removed
+	messages  map[string]bool // of the remote's new commits
+	overruled map[string]bool // files whose changes of ours are dropped
 
 	ourEvents          []byte
 	replaced, received int // commits
@@ -236,7 +235,7 @@ func (j *join) workFiles() (work map[string][]byte, err error) {
 	if err != nil {
 		return nil, err
 	}
-	work, err = j.extend(tail.added, nil)
+	work, err = j.extend(tail.added)
 	if err != nil {
 		return nil, err
 	}

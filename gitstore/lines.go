@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/gitstore/internal/repair"
 	"github.com/foldlog/foldlog/internal/envelope"
 	"github.com/foldlog/foldlog/internal/rawjson"
+	"github.com/foldlog/foldlog/internal/scrub"
 )
 
 // appended is what was added to each append-only file. The log's segments count as one file, under logKey.
@@ -39,33 +39,12 @@ func (a appended) add(name string, lines []byte) {
 	}
 }
 
-// items cuts the text of a file into what is compared as a whole: lines, or the entries of a journal.
-func items(key string, text []byte) [][]byte {
-	if strings.HasSuffix(key, ".jsonl") {
-		return slices.Collect(bytes.Lines(text))
-	}
-	return journalEntries(text)
-}
-
-// journalEntries cuts a journal before each heading.
-func journalEntries(journal []byte) (entries [][]byte) {
-	for len(journal) > 0 {
-		end := 1 + bytes.Index(journal[1:], []byte("\n## "))
-		if end == 0 {
-			end = len(journal)
-		}
-		entries = append(entries, journal[:end])
-		journal = journal[end:]
-	}
-	return entries
-}
-
-// filter returns the items that keep accepts.
+// filter returns the items that keep accepts. An item is a line, or an entry of a journal.
 func (a appended) filter(keep func(key string, item []byte) bool) appended {
 	rest := appended{}
 	for key, text := range a {
 		var kept []byte
-		for _, item := range items(key, text) {
+		for item := range scrub.Units(key, text) {
 			if keep(key, item) {
 				kept = append(kept, envelope.TrimBOM(item)...)
 			}
@@ -96,7 +75,7 @@ func (a appended) set() itemSet {
 
 func (set itemSet) add(a appended) {
 	for key, text := range a {
-		for _, item := range items(key, text) {
+		for item := range scrub.Units(key, text) {
 			id := [2]string{key, lineKey(item)}
 			set[id] = append(set[id], trimLine(item))
 		}

@@ -1,12 +1,9 @@
 package gitstore
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"strings"
 
 	"github.com/foldlog/foldlog/gitstore/internal/git"
-	"github.com/foldlog/foldlog/internal/layout"
 	"github.com/foldlog/foldlog/internal/plain"
 )
 
@@ -54,8 +51,7 @@ func (s *session) lostBy(change treeChange, from, to git.Hash) (lost loss, err e
 
 // losesContent reports whether a new entry takes attached content out of a tree. One that matches its name mends it.
 func (s *session) losesContent(tree git.Hash, name string, entry git.Entry) (bool, error) {
-	want, isContent := layout.ContentHash(name)
-	if !isContent {
+	if !isContent(name) {
 		return false, nil
 	}
 	old, err := s.Lookup(tree, name)
@@ -63,6 +59,5 @@ func (s *session) losesContent(tree git.Hash, name string, entry git.Entry) (boo
 		return false, err
 	}
 	data, err := s.ReadBlob(entry.Hash)
-	sum := sha256.Sum256(data)
-	return entry.Hash.IsZero() || hex.EncodeToString(sum[:]) != want, err
+	return entry.Hash.IsZero() || !contentIs(name, data), err
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/foldlog/foldlog/gitstore/internal/git"
 	"github.com/foldlog/foldlog/internal/layout"
 	"github.com/foldlog/foldlog/internal/plain"
+	"github.com/foldlog/foldlog/internal/scrub"
 	"github.com/foldlog/foldlog/internal/storeapi"
 )
 
@@ -48,9 +49,9 @@ func (w *writer) Incoming(ctx context.Context, branch string, haveEvent func(id 
 		}
 		in := &storeapi.Incoming{
 			Branch: branch, Commit: tip.Hash.String(), Segment: theirLog.shared, Log: endLine(theirs[logKey]), Shared: endLine(shared[logKey]),
-			Events: endLine(lacking[logKey]), Facts: endLine(lacking[string(eventlog.Facts)]), Journal: lacking[journalPath],
+			Events: endLine(lacking[logKey]), Facts: endLine(lacking[factsKey]), Journal: lacking[journalPath],
 		}
-		for line := range bytes.Lines(ours[string(eventlog.Facts)]) {
+		for line := range bytes.Lines(ours[factsKey]) {
 			in.SharedFacts = append(in.SharedFacts, lineKey(line))
 		}
 		if dir := s.checkedOutIn(git.Heads + branch).Work; dir != "" {
@@ -196,8 +197,8 @@ func (w *writer) Merge(ctx context.Context, in *storeapi.Incoming) (string, erro
 	return inSession(w.repo, func(s *session) (string, error) {
 		added := appended{}
 		added.add(logKey, in.Events)
-		added.add(string(eventlog.Facts), in.Facts)
-		for _, entry := range journalEntries(in.Journal) {
+		added.add(factsKey, in.Facts)
+		for entry := range scrub.Units(journalPath, in.Journal) {
 			heading, _, _ := strings.Cut(strings.TrimSpace(string(entry)), "\n")
 			if !in.Partial || slices.ContainsFunc(in.Runs, func(id string) bool { return strings.HasSuffix(heading, ": "+plain.Markdown(id)) }) {
 				added[journalPath] = append(added[journalPath], entry...)

@@ -79,11 +79,11 @@ func (s *session) checkPurgeable() error {
 	return err
 }
 
-// purge is one purge of a clone, its own or one that it follows.
+// purge is the work of one purge in a clone, whether it starts here or this clone follows it.
 type purge struct {
 	*rewriter
 	works []*workPurge
-	// refs has the branches, the remotes' too, as they were, and moved what they become.
+	// refs has the tips of the local and the remote-tracking branches before the purge, and moved has them after it.
 	refs, moved map[string]git.Hash
 	// locals has the new data of files inside .git. Nil removes one.
 	locals map[string][]byte
@@ -301,7 +301,8 @@ func (p *purge) originate(ctx context.Context, events ...purgeEvent) error {
 	return p.apply(ctx, heads)
 }
 
-// record adds the commits of purges to a history that holds an agent. Made has the result for each tip so far.
+// record adds a commit for each purge's event to a history that holds an agent, and returns the new tip.
+// Made remembers the results, so that branches that shared a tip go on sharing one.
 func (p *purge) record(tip git.Hash, events []purgeEvent, made map[git.Hash]git.Hash) (git.Hash, error) {
 	if now, ok := made[tip]; ok {
 		return now, nil

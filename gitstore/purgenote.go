@@ -62,7 +62,7 @@ func writeJSON[T purgeNote | move](path string, note T) error {
 	return durable.WriteFile(path, text, 0o666)
 }
 
-// apply carries out a planned purge whose objects are durable. Heads has the commit that follows a rewritten tip, if any does.
+// apply carries out a planned purge whose objects are durable. Heads maps a rewritten tip to the commit that records the purge on it.
 func (p *purge) apply(ctx context.Context, heads map[git.Hash]git.Hash) error {
 	note, moves, err := p.notes(ctx, heads)
 	for i := 0; err == nil && i < len(moves); i++ {

@@ -116,7 +116,7 @@ func (r *Repo) pushPurge(ctx context.Context, remote string) (pushed []string, e
 	return pushed, os.Remove(r.unpushedPath(remote))
 }
 
-// follow carries out a purge that it learns from another history. Unless always is set, it leaves a clone with nothing to change alone.
+// follow carries out a purge that learn works out from another history. If no record here changes, it drops old objects and caches only when always is set.
 func (r *Repo) follow(ctx context.Context, always bool, learn func(p *purge, tips []git.Hash) error) error {
 	scrubber, _ := scrub.New(nil, nil)
 	return r.lockEveryTree(ctx, func(p *purge) error {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -75,7 +76,7 @@ func (w *workPurge) scrubFiles(p *purge) error {
 	for _, key := range [...]string{logKey, factsKey, journalPath} {
 		if now := p.scrub.Stream(key, w.tail[key]); !bytes.Equal(now, w.tail[key]) {
 			w.tail[key], w.changed = now, true
-			sourceChanged[strings.TrimSuffix(key, "/events.jsonl")] = true
+			sourceChanged[key] = true
 		}
 	}
 	pending, err := w.repo.pending()
@@ -97,7 +98,7 @@ func (w *workPurge) scrubFiles(p *purge) error {
 		var now []byte
 		switch {
 		case isDerived(name):
-			now = p.derive(name, data, sourceChanged[sourceOf(name)] || p.differs(w.head.Tree, tree, sourceOf(name)))
+			now = p.derive(name, data, sourceChanged[sourceOf(name)] || p.streamDiffers(w.head.Tree, tree, sourceOf(name)))
 		case isAppendOnly(name):
 			now = p.scrub.Stream(name, data)
 		default:
@@ -132,7 +133,7 @@ func (w *workPurge) listStaged(p *purge) error {
 
 // planMove puts the uncommitted lines after a new tip's.
 func (w *workPurge) planMove(ctx context.Context, tip git.Commit) (move, error) {
-	grown, err := (&replayer{session: w.session, tip: tip}).extend(w.tail, nil)
+	grown, err := (&replayer{session: w.session, tip: tip}).extend(w.tail)
 	if err != nil {
 		return move{}, err
 	}
@@ -141,9 +142,7 @@ func (w *workPurge) planMove(ctx context.Context, tip git.Commit) (move, error) 
 			return move{}, err
 		}
 	}
-	for name, data := range grown {
-		w.files[name] = data
-	}
+	maps.Copy(w.files, grown)
 	m, err := w.session.planMove(ctx, w.ref, tip, w.files, "purge")
 	if err != nil {
 		return m, err

@@ -174,8 +174,13 @@ func (s *session) droppedSince(commit string, stream eventlog.Stream) []string {
 		}
 		committed, _ := s.ReadBlob(undone[name].Hash)
 		work, _ := s.repo.readFile(name)
-		if !bytes.HasPrefix(work, committed) {
-			ids = append(ids, idsIn(committed)...)
+		if bytes.HasPrefix(work, committed) {
+			continue
+		}
+		for line := range bytes.Lines(committed) {
+			if lineFault(string(stream), line) == nil { // a repair may drop any other
+				ids = append(ids, idsIn(line)...)
+			}
 		}
 	}
 	return s.repo.missing(stream, ids)

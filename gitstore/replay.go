@@ -87,12 +87,9 @@ func isOpsLine(line []byte) bool {
 	return parser.Parse(line, &e) != nil || e.IsOps()
 }
 
-// extend returns the new content of each file that grows when lines are added to the tip, along with the changes.
-func (p *replayer) extend(added appended, changes git.Changes) (map[string][]byte, error) {
+// extend returns the new content of each file that grows when lines are added to the tip.
+func (p *replayer) extend(added appended) (map[string][]byte, error) {
 	manifest, err := p.ReadFile(p.tip.Tree, manifestPath)
-	if entry, changed := changes[manifestPath]; changed {
-		manifest, err = p.ReadBlob(entry.Hash)
-	}
 	if err != nil {
 		return nil, err
 	}
@@ -125,16 +122,14 @@ func (p *replayer) stage(added appended, files git.Changes) (git.Changes, error)
 	if err != nil {
 		return nil, err
 	}
-	grown, err := p.extend(added, changes)
+	grown, err := p.extend(added)
 	if err != nil {
 		return nil, err
 	}
 	for name, data := range grown {
-		hash, err := p.WriteBlob(git.Bytes(data))
-		if err != nil {
+		if err := p.storeData(changes, name, data); err != nil {
 			return nil, err
 		}
-		changes[name] = git.Entry{Mode: git.Regular, Hash: hash}
 	}
 	return changes, nil
 }

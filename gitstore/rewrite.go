@@ -16,9 +16,9 @@ import (
 type rewriter struct {
 	*session
 	scrub *scrub.Scrubber
-	// commits has what each commit becomes. One that stays has itself.
+	// commits maps each commit to its replacement, or to itself if it does not change.
 	commits map[git.Hash]git.Commit
-	// gone lists the objects that have been replaced, of which changed are commits.
+	// gone lists the objects that have been replaced, and changed counts the commits among them.
 	gone    []git.Hash
 	changed int
 
@@ -105,7 +105,7 @@ func (r *rewriter) survey(ctx context.Context, tips []git.Hash) (changes []chang
 		}
 	}
 	for i, c := range slices.Backward(changes) {
-		r.progress("reading", len(changes)-i, len(changes))
+		r.repo.progress("reading", len(changes)-i, len(changes))
 		for name, entry := range c.files {
 			if hash, ok := layout.ContentHash(name); ok && !entry.Hash.IsZero() {
 				r.content[hash] = entry.Hash
@@ -118,12 +118,6 @@ func (r *rewriter) survey(ctx context.Context, tips []git.Hash) (changes []chang
 		r.scrub.Survey(st.name, st.old)
 	}
 	return changes, err
-}
-
-func (r *rewriter) progress(step string, done, total int) {
-	if r.repo.opts.Progress != nil {
-		r.repo.opts.Progress(step, int64(done), int64(total))
-	}
 }
 
 // rewrite makes the new commits. Content and identities come first, since any line may name their hashes.
@@ -139,7 +133,7 @@ func (r *rewriter) rewrite(ctx context.Context, changes []change) error {
 		}
 	}
 	for i, c := range changes {
-		r.progress("rewriting", i+1, len(changes))
+		r.repo.progress("rewriting", i+1, len(changes))
 		if err := cmp.Or(ctx.Err(), r.failed, r.rewriteCommit(c)); err != nil {
 			return err
 		}
@@ -177,7 +171,7 @@ func (r *rewriter) rewriteCommit(c change) (err error) {
 		if err != nil {
 			return err
 		}
-		if derived[name], err = r.store(entry, data, r.derive(name, data, r.differs(c.Tree, now.Tree, sourceOf(name)))); err != nil {
+		if derived[name], err = r.store(entry, data, r.derive(name, data, r.streamDiffers(c.Tree, now.Tree, sourceOf(name)))); err != nil {
 			return err
 		}
 	}
@@ -208,12 +202,16 @@ func (r *rewriter) replace(old git.Hash, now git.Commit) {
 	}
 }
 
-// sourceOf returns the path of what a derived file is made from.
+// sourceOf returns the stream that a derived file is made from.
 func sourceOf(name string) string {
 	if isDigest(name) {
 		return factsKey
 	}
-	return "state"
+	return logKey
+}
+
+func (r *rewriter) streamDiffers(old, now git.Hash, key string) bool {
+	return r.differs(old, now, key) || key == logKey && r.differs(old, now, segmentsDir)
 }
 
 func (r *rewriter) differs(old, now git.Hash, path string) bool {

@@ -23,7 +23,7 @@ func signaturesOf(c git.Commit) signatures {
 	return signatures{c.Author.String(), c.Committer.String(), c.Author.When.Unix(), c.Committer.When.Unix()}
 }
 
-// learn works out a purge from histories before it and after it. The latter stay exactly as they are.
+// learn works out a purge by comparing the stale histories, from before it, with the purged ones, which are not rewritten again.
 func (r *rewriter) learn(ctx context.Context, stale, purged []git.Hash) error {
 	candidates := map[signatures][]git.Commit{}
 	for _, tip := range purged {

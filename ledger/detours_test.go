@@ -65,6 +65,7 @@ func TestLinesAddedByHandPassTheRulesAtTheirCommit(t *testing.T) {
 	log := logOf(t, l)
 	agenttest.Write(t, dir, string(eventlog.Events), log+logOf(t, elsewhere))
 	assert.ErrorIs(t, errOf(l.Commit(ctx)), ledger.ErrDenied)
+	assert.ErrorIs(t, errOf(l.Fork(ctx, ledger.ForkSpec{Name: "side"})), ledger.ErrDenied)
 	agenttest.Write(t, dir, string(eventlog.Events), log)
 	require.NoError(t, errOf(l.Commit(ctx)))
 }

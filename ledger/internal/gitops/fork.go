@@ -21,6 +21,11 @@ func Fork(t *write.Tx, by record.Author, at *fold.Graph, f storeapi.Fork) (gitst
 	if err := t.Guard().Name("the branch's name", f.Name); err != nil {
 		return gitstore.Branch{}, err
 	}
+	if f.Now { // the branch's first commit takes all that is uncommitted
+		if err := admitForeign(t, by); err != nil {
+			return gitstore.Branch{}, err
+		}
+	}
 	last, _ := at.EventAt(at.Events())
 	f.Last, f.Segment = last.EventID, last.Segment
 	f.Note = func(from, commit string) []byte {
