@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/foldlog/foldlog/eventlog"
 	"github.com/foldlog/foldlog/gitstore/internal/git"
@@ -70,22 +69,23 @@ func (kept receipt) save() {
 	overwrite(kept.path, text)
 }
 
-// openList is the id list of a busy writer, kept open between appends. It is
-// opened again each second, because a person may have removed its receipt.
+// openList is the id list of a writer, kept open between appends.
 type openList struct {
-	file   *os.File // nil if it could not be opened; no record depends on it
-	ref    string
-	stream eventlog.Stream
-	since  time.Time
+	file    *os.File // nil if it could not be opened; no record depends on it
+	ref     string
+	stream  eventlog.Stream
+	receipt string // its path
 }
 
 // noteAttempt lists the ids of lines that are about to be appended.
 func (r *Repo) noteAttempt(ref string, stream eventlog.Stream, lines []byte) {
 	open := &r.list
-	if open.ref != ref || open.stream != stream || time.Since(open.since) > time.Second {
+	_, removed := os.Stat(open.receipt)
+	if open.ref != ref || open.stream != stream || removed != nil {
 		_ = open.file.Close()
-		file, _ := os.OpenFile(string(r.openReceipt(ref, stream).list), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
-		*open = openList{file, ref, stream, time.Now()}
+		kept := r.openReceipt(ref, stream)
+		file, _ := os.OpenFile(string(kept.list), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+		*open = openList{file, ref, stream, kept.path}
 	}
 	_, _ = open.file.WriteString(idRow(idsIn(lines)))
 }

@@ -44,6 +44,22 @@ func appendReadings(all []reading, data []byte) []reading {
 	return all
 }
 
+// decoded returns a text with every escape undone, and without colours.
+func decoded(text []byte) (plain []byte) {
+	for len(text) > 0 {
+		readings := appendReadings(nil, text)
+		last := readings[len(readings)-1]
+		switch {
+		case last.isByte:
+			plain = append(plain, byte(last.r))
+		case last.r != colour:
+			plain = utf8.AppendRune(plain, last.r)
+		}
+		text = text[last.size:]
+	}
+	return plain
+}
+
 // unescape reads the body of the escape that a character opens. The size is 0 if there is none.
 func unescape(opener rune, body []byte) reading {
 	if len(body) == 0 {

@@ -128,8 +128,14 @@ func (s *Scrubber) learnTexts(old, now []byte) {
 	}
 	for i, text := range found {
 		clipped := bytes.HasPrefix(pieces[i+1], []byte("…"))
-		if !ambiguous(i-1) && !ambiguous(i) && !clipped && checkText(string(text)) == nil {
-			s.texts.add(strings.TrimSpace(string(text)))
+		if ambiguous(i-1) || ambiguous(i) || clipped {
+			continue
+		}
+		// The mark may stand for an escaped form of the text that the person gave.
+		for _, form := range [...]string{string(text), string(decoded(text))} {
+			if checkText(form) == nil {
+				s.texts.add(strings.TrimSpace(form))
+			}
 		}
 	}
 }

@@ -108,6 +108,12 @@ func TestLearnsOnlyWhatIsCertain(t *testing.T) {
 	assert.Equal(t, "Alice has «purged»", string(s.Text([]byte("Alice has hunter22"))))
 }
 
+func TestLearnsATextFromItsEscapedForm(t *testing.T) {
+	s := scrubber(t)
+	s.LearnFile([]byte("to zo%C3%AB%40example.com now"), []byte("to «purged» now"))
+	assert.Equal(t, "ask «purged»", string(s.Text([]byte("ask zoë@example.com"))))
+}
+
 func TestBadTexts(t *testing.T) {
 	for _, text := range []string{"abc", "    ", "purged", "a «erased» b", "bad \xff byte", strings.Repeat("x", 5000)} {
 		_, err := scrub.New([]string{text}, nil)
