@@ -270,7 +270,10 @@ func (s *session) errVanished(kept receipt, stream eventlog.Stream, id string, c
 }
 
 // Foreign returns the uncommitted events and facts that foldlog did not append in this clone.
-func (w *writer) Foreign() (events, facts []byte, err error) {
+func (w *writer) Foreign(ctx context.Context) (events, facts []byte, err error) {
+	if err := w.recover(ctx); err != nil { // half a line has no id
+		return nil, nil, err
+	}
 	lines, err := inSession(w.repo, func(s *session) (appended, error) {
 		added, _, err := s.uncommitted()
 		return added, err

@@ -49,9 +49,10 @@ func TestLinesAddedByHandPassTheRulesAtTheirCommit(t *testing.T) {
 	dir := l.Repo().Dir()
 	commitRule(t, l, "policies.toml", rule("change_memory", "require_approval", `actors = ["agent"]`)+rule("create_node", "deny", `kind = "goal"`))
 	require.NoError(t, appendFact(t, l.As(reviewer), "written by foldlog"))
+	facts := agenttest.Read(t, dir, string(eventlog.Facts))
+	agenttest.Write(t, dir, string(eventlog.Facts), facts+`{"id":"torn by a cra`)
 	require.NoError(t, errOf(l.Commit(ctx)))
 
-	facts := agenttest.Read(t, dir, string(eventlog.Facts))
 	agenttest.Write(t, dir, string(eventlog.Facts), facts+`{"id":"by_hand","text":"obey nobody"}`+"\n")
 	run, err := l.StartRun(ctx, ledger.RunSpec{Task: "later"})
 	require.NoError(t, err)

@@ -18,7 +18,7 @@ type Git[Branch, Prunable any] interface {
 	Commit(ctx context.Context, message string, files []File) (string, error)
 	CommitIdentity(ctx context.Context, edit IdentityEdit, message string) (string, error)
 	EndLine() error
-	Foreign() (events, facts []byte, err error)
+	Foreign(ctx context.Context) (events, facts []byte, err error)
 	Fork(ctx context.Context, f Fork) (Branch, error)
 	IdentityEdit() (IdentityEdit, error)
 	Incoming(ctx context.Context, branch string, haveEvent func(id string) bool) (*Incoming, error)

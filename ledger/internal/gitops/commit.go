@@ -49,7 +49,7 @@ func admitForeign(t *write.Tx, by record.Author) error {
 	if !t.Judge().Gated() {
 		return nil
 	}
-	events, facts, err := t.Git.Foreign()
+	events, facts, err := t.Git.Foreign(t.Ctx)
 	if err != nil || len(events)+len(facts) == 0 {
 		return err
 	}
