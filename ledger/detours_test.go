@@ -71,6 +71,20 @@ func TestLinesAddedByHandPassTheRulesAtTheirCommit(t *testing.T) {
 	require.NoError(t, errOf(l.Commit(ctx)))
 }
 
+func TestAnApprovalStillCountsAfterAReset(t *testing.T) {
+	t.Parallel()
+	l, ctx := agenttest.New(t, ledger.Options{}), t.Context()
+	commitRule(t, l, "policies.toml", rule("create_node", "require_approval", `kind = "goal"`))
+	goal := ledger.Goal{ID: "goal_1", Title: "approved once"}
+	require.NoError(t, l.As(reviewer).Approve(ctx, held(t, errOf(l.RecordGoal(ctx, goal))), ""))
+	require.NoError(t, errOf(l.RecordGoal(ctx, goal)))
+	require.NoError(t, errOf(l.RecordTask(ctx, ledger.Task{Title: "later"})))
+	require.NoError(t, errOf(l.Commit(ctx)))
+
+	agenttest.Git(t, l.Repo().Dir(), "reset", "HEAD~1")
+	assert.NoError(t, errOf(l.Commit(ctx)))
+}
+
 func TestAnIdentityUpdateIsAChangeOfPrompts(t *testing.T) {
 	t.Parallel()
 	l, ctx := agenttest.New(t, ledger.Options{}), t.Context()

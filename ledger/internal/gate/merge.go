@@ -89,6 +89,9 @@ func (j Judge) incoming(h *Hold, theirs *fold.Graph, e *envelope.Event) error {
 	}
 	// An approval given there counts here if the right people gave it, and it has not been used here as well.
 	here, _ := j.Graph.Node(approval.ID)
+	if theirs == j.Graph { // the event is this branch's own, so only an earlier use counts
+		here, _ = before.Graph.Node(approval.ID)
+	}
 	if approval.ID != "" && here.Status() != fold.Used && here.Status() != fold.Rejected {
 		var needed Hold
 		if err := j.Decide(&needed, actor, actions); err != nil || needed.askedBy(approval) {
