@@ -176,7 +176,7 @@ func (w *writer) Switch(ctx context.Context, name string) error {
 		}
 		if other := s.checkedOutIn(git.Heads + name); other.Work != "" && !other.Same(s.Dir) {
 			err := fmt.Errorf("%w: the branch %s is checked out in %s", eventlog.ErrConflict, name, other.Work)
-			return remedy.Run(err, "work on it there", "foldlog", "-C", other.Work, "COMMAND")
+			return remedy.Run(err, "work on it there", "foldlog", "--branch", name, "COMMAND")
 		}
 		if _, holders, err := s.uncommitted(); err != nil || len(holders) > 0 {
 			return cmp.Or(err, fmt.Errorf("%w: %s has uncommitted records", eventlog.ErrConflict, holders))
