@@ -79,7 +79,7 @@ func SettledIn(s survey.Graph, node survey.Node, present fold.Status) survey.Eve
 
 // agreeing gives the verdict that leads to each status of a patch, or of a request for approval.
 var agreeing = map[fold.Status]fold.Status{
-	fold.Promoted: fold.Approved, fold.Approved: fold.Approved, "Used": fold.Approved, fold.Rejected: fold.Rejected, Reverted: fold.Rejected,
+	fold.Promoted: fold.Approved, fold.Approved: fold.Approved, fold.Used: fold.Approved, fold.Rejected: fold.Rejected, Reverted: fold.Rejected,
 }
 
 // Decision returns the latest decision on a node, and whether there is one that agrees with the node's status.

@@ -37,9 +37,9 @@ type Hint struct {
 	timeMS int64
 	text   string
 
-	terms            []term
-	bar              float64
-	weight, likeness float64 // beside the prompt
+	terms    []term
+	bar      float64
+	likeness float64 // beside the prompt
 }
 
 // Enabled reads the setting that turns hints off.

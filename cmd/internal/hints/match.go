@@ -22,9 +22,10 @@ const stated, inferred = 0.85, 1.15
 func choose(v *vocabulary, asked []term, all []Hint, leftOut func(id string) bool) (chosen []Hint) {
 	var found, told []Hint
 	for _, hint := range all {
-		hint.weight, hint.likeness = v.compare(asked, hint.terms)
+		weight, likeness := v.compare(asked, hint.terms)
+		hint.likeness = likeness
 		switch {
-		case hint.likeness < leastLikeness || hint.likeness*hint.weight < hint.bar:
+		case likeness < leastLikeness || likeness*weight < hint.bar:
 		case leftOut(hint.ID):
 			told = append(told, hint)
 		default:

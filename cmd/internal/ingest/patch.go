@@ -57,6 +57,8 @@ func (c *conversation) outdate(ctx context.Context, r ledger.Recorder, patch led
 	return err
 }
 
+// lastCommit is the last commit that a patch is pinned to. Unlike standing.LastCommit it counts the patch's
+// own base, since a command that edits and commits at once gives the patch that commit as its base.
 func lastCommit(patch fold.Node) (hash string) {
 	for _, artifact := range patch.Artifacts {
 		if artifact.Kind == fold.CommitArtifact {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/foldlog/foldlog/cmd/internal/steps"
 	"github.com/foldlog/foldlog/fold"
 	"github.com/foldlog/foldlog/internal/rawjson"
 	"github.com/foldlog/foldlog/ledger"
@@ -22,7 +23,7 @@ func (c *conversation) reply(ctx context.Context) error {
 	}
 	output := excerpt(s.Text, outputRunes)
 	if output == "" && s.Tool != "" {
-		output = "(calls " + s.Tool + ")"
+		output = steps.Calling(s.Tool)
 	}
 	_, err = r.RecordModelCall(ctx, ledger.ModelCall{
 		ID: id, Model: cmp.Or(s.Model, "unknown"), Prompt: excerpt(s.Input, inputRunes), Output: output, Usage: s.Usage, Metadata: json.RawMessage(c.metadata()),

@@ -3,11 +3,9 @@ package ingest
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 
 	"github.com/foldlog/foldlog/cmd/internal/steps"
 	"github.com/foldlog/foldlog/internal/rawjson"
-	"github.com/foldlog/foldlog/ledger"
 )
 
 // exchange is the excerpts of a model call's input and output.
@@ -56,5 +54,5 @@ func (t *trace) fillIn(ctx context.Context, s steps.Span) error {
 	if err != nil {
 		return err
 	}
-	return r.Apply(ctx, ledger.UpdateNode(call.ID, json.RawMessage(props)))
+	return update(ctx, r, call.ID, props)
 }

@@ -35,7 +35,7 @@ type column[R any] struct {
 // heading is a column's name, its SQL type and its comment in the schema.
 type heading struct{ name, kind, doc string }
 
-func (h heading) isTime() bool { return strings.HasSuffix(h.name, "_ms") }
+func isTime(column string) bool { return strings.HasSuffix(column, "_ms") }
 
 // index finds the rows whose column equals a value. With atLeast, it finds those where the column is that or more.
 type index[R any] struct {
@@ -109,7 +109,7 @@ func (t *table[R]) BestIndex(info *vtab.IndexInfo) error {
 	}
 	for i, c := range info.Constraints {
 		isBound := c.Op == vtab.OpGE || c.Op == vtab.OpGT || c.Op == vtab.OpLE || c.Op == vtab.OpLT
-		if i != at && isBound && c.Usable && c.Column >= 0 && t.columns[c.Column].isTime() {
+		if i != at && isBound && c.Usable && c.Column >= 0 && isTime(t.columns[c.Column].name) {
 			info.Constraints[i].ArgIndex = values
 			values++
 		}
@@ -142,7 +142,7 @@ type cursor[R any] struct {
 func (c *cursor[R]) Filter(number int, indexed string, values []vtab.Value) error {
 	c.stop()
 	for i, value := range values {
-		if i > 0 || number <= 0 || (heading{name: indexed}).isTime() {
+		if i > 0 || number <= 0 || isTime(indexed) {
 			c.s.fail(checkTime(value))
 		}
 	}

@@ -72,5 +72,5 @@ func wordsOf(m gjson.Result) string {
 	for _, call := range m.Get("tool_calls").Array() {
 		tools = append(tools, call.Get("function.name").Str)
 	}
-	return cmp.Or(textOf(m.Get("content")), calling(tools...))
+	return cmp.Or(textOf(m.Get("content")), steps.Calling(tools...))
 }

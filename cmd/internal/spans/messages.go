@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/foldlog/foldlog/cmd/internal/steps"
 	"github.com/foldlog/foldlog/internal/envelope"
 	"github.com/foldlog/foldlog/internal/rawjson"
 )
@@ -71,7 +72,7 @@ func (a attributes) messages(keys []string, prefixes ...string) []message {
 			at := fmt.Sprintf(prefix, i)
 			m := message{flat[at+"role"], cmp.Or(flat[at+"content"], flat[at+"contents.0.message_content.text"])}
 			if tool := cmp.Or(flat[at+"tool_calls.0.tool_call.function.name"], flat[at+"tool_calls.0.name"]); m.text == "" && tool != "" {
-				m.text = calling(tool)
+				m.text = steps.Calling(tool)
 			}
 			if m == (message{}) {
 				break
@@ -123,13 +124,5 @@ func textOf(parts gjson.Result) string {
 			tools = append(tools, cmp.Or(part.Get("name").Str, part.Get("toolName").Str))
 		}
 	}
-	return cmp.Or(strings.TrimSpace(strings.Join(words, "\n")), strings.Join(results, "\n"), calling(tools...))
-}
-
-// calling stands for a message that only asks for tools.
-func calling(tools ...string) string {
-	if len(tools) == 0 {
-		return ""
-	}
-	return "(calls " + strings.Join(tools, ", ") + ")"
+	return cmp.Or(strings.TrimSpace(strings.Join(words, "\n")), strings.Join(results, "\n"), steps.Calling(tools...))
 }

@@ -183,3 +183,11 @@ func Window(text string) string {
 	}
 	return strings.Clone(text)
 }
+
+// Calling is the text that stands for a reply that only asks for tools.
+func Calling(tools ...string) string {
+	if len(tools) == 0 {
+		return ""
+	}
+	return "(calls " + strings.Join(tools, ", ") + ")"
+}
