@@ -168,8 +168,8 @@ func keys(t *testing.T, p *tab) {
 }
 
 func narrow(t *testing.T, p *tab) {
-	p.do(chromedp.EmulateViewport(360, 740))
-	defer p.do(chromedp.EmulateViewport(1440, 900))
+	p.resize(360, 740)
+	defer p.resize(1440, 900)
 	for _, hash := range []string{"#/nodes", "#/overview", "#/node/patch_stream_rows", "#/memory", "#/memo/exporter"} {
 		p.visit(hash)
 		assert.LessOrEqual(t, value[int](p, "document.documentElement.scrollWidth"), 360, hash)

@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -73,7 +72,7 @@ func fortnight(t *testing.T, l *ledger.Ledger) *ledger.Ledger {
 
 func TestFortnight(t *testing.T) {
 	bothWays(t, fortnight(t, inMemory(t)), Options{}, func(t *testing.T, p *tab) {
-		p.do(chromedp.EmulateViewport(1280, 800))
+		p.resize(1280, 800)
 		p.each(t, reporting, searching, returning, reverting, stepping, uncut)
 	})
 }

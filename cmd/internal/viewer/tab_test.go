@@ -143,6 +143,15 @@ func (p *tab) do(actions ...chromedp.Action[chromedp.Void]) {
 	p.until(`main.dataset.shown === location.hash && !main.ariaBusy`)
 }
 
+// resize changes the window's width, and waits until the page is drawn again. That comes a frame later, and could swallow a click.
+func (p *tab) resize(width, height int64) {
+	p.t.Helper()
+	value[bool](p, `window.beforeResize = main.firstChild, true`)
+	p.do(chromedp.EmulateViewport(width, height))
+	p.until(`!beforeResize.isConnected`)
+	p.do()
+}
+
 func value[T any](p *tab, expression string) (result T) {
 	p.t.Helper()
 	text, err := p.driver.evaluate(expression)
